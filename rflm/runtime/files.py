@@ -12,7 +12,7 @@ from lzma import LZMAError
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from isal.igzip_lib import IsalError
+from isal import isal_zlib
 from xopen import xopen
 
 from rflm.runtime.errors import InputError
@@ -27,7 +27,7 @@ def open_bytes(source: PathLike | BinaryIO) -> Iterator[BinaryIO]:
     try:
         with xopen(source, "rb", threads=0) as stream:
             yield stream
-    except (EOFError, zlib.error, IsalError, LZMAError, OSError) as error:
+    except (EOFError, zlib.error, isal_zlib.error, LZMAError, OSError) as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise
         raise InputError(
