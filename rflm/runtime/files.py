@@ -27,7 +27,7 @@ def open_bytes(source: PathLike | BinaryIO) -> Iterator[BinaryIO]:
     try:
         with xopen(source, "rb", threads=0) as stream:
             yield stream
-    except (EOFError, zlib.error, isal_zlib.error, LZMAError, OSError) as error:
+    except (EOFError, zlib.error, isal_zlib.error, LZMAError, OSError) as error:  # type: ignore[misc]
         if isinstance(error, OSError) and error.errno is not None:
             raise
         raise InputError(
