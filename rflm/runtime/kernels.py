@@ -1,11 +1,16 @@
 """The decorators for compiled code: cached on disk, and releasing the GIL."""
 
+import hashlib
 import logging
 from collections.abc import Callable
+from numbers import Number
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 
 from rflm.runtime.errors import InputError
 
@@ -13,15 +18,37 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 log = logging.getLogger(__name__)
 
 
+def _fingerprint(function: Callable[..., Any], seen: set[object]) -> bytes:
+    """A digest of a function's source file, the numbers it names and the functions it calls."""
+    seen.add(function)
+    digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes())
+    for name in function.__code__.co_names:
+        value = function.__globals__.get(name)
+        if isinstance(value, Number):
+            digest.update(repr(value).encode())
+        elif isinstance(value, Dispatcher) and value.py_func not in seen:
+            digest.update(_fingerprint(value.py_func, seen))
+    return digest.digest()
+
+
+class _CalleeAwareCache(FunctionCache):
+    """numba watches only a kernel's own file, so after an upgrade it could run an old callee."""
+
+    def _index_key(self, signature: object, codegen: object) -> tuple[object, bytes]:
+        return super()._index_key(signature, codegen), _fingerprint(self._py_func, set())
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Other kernels may call it too."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        compiled._cache = _CalleeAwareCache(function)
     except RuntimeError as error:
         raise InputError(
             "neither the installation nor the home directory can hold compiled code: "
             "set NUMBA_CACHE_DIR to a writable directory"
         ) from error
+    return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:
