@@ -1,0 +1,12 @@
+"""The `rescore` program. Its modules import nothing slow until a command runs."""
+
+from rescore.cli import scoring
+from rflm.runtime.program import new_program, run_program
+
+program = new_program("Rescore speech recognition output, and measure what that gains.")
+program.command()(scoring.score)
+program.command()(scoring.compare)
+
+
+def main() -> None:
+    run_program(program, "rescore")
