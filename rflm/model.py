@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,20 @@ class WordModel(ABC):
     """
 
     vocabulary: Vocabulary
+
+    @property
+    def baseline(self) -> "WordModel | None":
+        """The Kneser-Ney model of the same text and vocabulary, if this model holds one."""
+        return None
+
+    @property
+    def has_unknown(self) -> bool:
+        """Whether `<unk>` has a real probability. Some ARPA files give it none."""
+        return True
+
+    def describe(self) -> dict[str, Any]:
+        """Facts about the model, for `rflm info`."""
+        return {"vocabulary": len(self.vocabulary), "has_unknown": self.has_unknown}
 
     @abstractmethod
     def start(self, contexts: Sequence[Corpus | None]) -> Ints:

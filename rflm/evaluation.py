@@ -1,0 +1,111 @@
+"""Scoring text with any word model."""
+
+import logging
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rflm.loading import load_model
+from rflm.model import WordModel
+from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.files import PathLike
+from rflm.text.corpus import Corpus
+from rflm.text.coverage import check_coverage
+from rflm.text.decimals import format_rows
+from rflm.text.reading import read_corpus
+from rflm.text.vocabulary import UNKNOWN
+
+log = logging.getLogger(__name__)
+
+_LINES_AT_ONCE = 4096
+
+Text = PathLike | Iterable[str | Sequence[str]]
+"""A file's path, or the sentences themselves."""
+
+
+@dataclass(frozen=True)
+class Perplexity:
+    """Totals over a text, in natural logs. Tokens are the words and each sentence's `</s>`."""
+
+    sentences: int
+    tokens: int
+    oovs: int
+    logprob: float
+    logprob_without_oovs: float
+
+    @property
+    def perplexity(self) -> float:
+        """With the whole of `<unk>`'s probability for each word outside the vocabulary."""
+        return math.exp(-self.logprob / self.tokens)
+
+    @property
+    def perplexity_without_oovs(self) -> float:
+        return math.exp(-self.logprob_without_oovs / (self.tokens - self.oovs))
+
+    def as_dict(self) -> dict[str, Any]:
+        names = ("perplexity", "perplexity_without_oovs", "tokens", "oovs", "sentences", "logprob")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Natural log probabilities. `scores[i]` has those of sentence i's words, then of `</s>`."""
+
+    per_token: Floats
+    sentence_starts: Ints
+
+    @property
+    def per_sentence(self) -> Floats:
+        return np.add.reduceat(self.per_token, self.sentence_starts[:-1])
+
+    def as_text(self, per_token: bool = False) -> Iterator[bytes]:
+        """A line a sentence, in pieces: its total, or its tokens' scores separated by tabs."""
+        values = self.per_token if per_token else self.per_sentence
+        starts = self.sentence_starts if per_token else np.arange(len(self) + 1)
+        for first in range(0, len(self), _LINES_AT_ONCE):
+            yield format_rows(values, starts[first : first + _LINES_AT_ONCE + 1])
+
+    def __len__(self) -> int:
+        return len(self.sentence_starts) - 1
+
+    def __getitem__(self, sentence: int) -> Floats:
+        start, stop = self.sentence_starts[:-1][sentence], self.sentence_starts[1:][sentence]
+        return self.per_token[start:stop]
+
+    def __iter__(self) -> Iterator[Floats]:
+        return map(self.__getitem__, range(len(self)))
+
+
+def perplexity(model: PathLike | WordModel, text: Text, jobs: int | None = None) -> Perplexity:
+    """The perplexity of `text`. A written `<unk>` is an ordinary word if the model has one."""
+    loaded, corpus = _prepare(model, text, jobs)
+    source = "the model" if isinstance(model, WordModel) else model
+    check_coverage(corpus, text if isinstance(text, str | os.PathLike) else "the text", source)
+    logprobs = loaded.score(corpus, jobs)
+    oovs = corpus.oov_places if loaded.has_unknown else np.flatnonzero(corpus.tokens == UNKNOWN)
+    if len(oovs) and not loaded.has_unknown:
+        log.warning("%s has no <unk>, so only the perplexity without OOVs is meaningful", source)
+    return Perplexity(
+        corpus.sentence_count,
+        len(logprobs),
+        len(oovs),
+        float(logprobs.sum(dtype=np.float64)),
+        float(np.delete(logprobs, oovs).sum(dtype=np.float64)),
+    )
+
+
+def score(model: PathLike | WordModel, text: Text, jobs: int | None = None) -> Scores:
+    """The log probability of every token of `text`, each sentence taken on its own."""
+    loaded, corpus = _prepare(model, text, jobs)
+    return Scores(loaded.score(corpus, jobs), corpus.sentence_starts)
+
+
+def _prepare(model: PathLike | WordModel, text: Text, jobs: int | None) -> tuple[WordModel, Corpus]:
+    loaded = model if isinstance(model, WordModel) else load_model(model, jobs)
+    if isinstance(text, str | os.PathLike):
+        return loaded, read_corpus(text, loaded.vocabulary)[0]
+    return loaded, Corpus.from_sentences(text, loaded.vocabulary)

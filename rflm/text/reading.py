@@ -1,0 +1,86 @@
+"""Reading texts and word lists."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from rflm.runtime.arrays import Ints
+from rflm.runtime.errors import InputError
+from rflm.runtime.files import PathLike
+from rflm.text.corpus import Corpus, split_words
+from rflm.text.fields import read_blocks, split_fields
+from rflm.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from rflm.text.word_table import ABSENT, WordTable
+
+_GRAPH_SYMBOL = re.compile(r"<eps>|<EPS>|#[0-9]+")
+
+
+def read_corpus(path: PathLike, vocabulary: Vocabulary | None = None) -> tuple[Corpus, Vocabulary]:
+    """Read a sentence a line; a blank line ends a document.
+
+    Without a vocabulary, one is made of the text's words in order of first appearance.
+    """
+    (corpus,), vocabulary = read_corpora([path], vocabulary)
+    return corpus, vocabulary
+
+
+def read_corpora(
+    paths: Sequence[PathLike], vocabulary: Vocabulary | None = None
+) -> tuple[list[Corpus], Vocabulary]:
+    """Read several texts over one vocabulary: the one given, or else all of their words."""
+    table = WordTable(vocabulary)
+    corpora = [_read_text(path, table, vocabulary is None) for path in paths]
+    return corpora, table.vocabulary() if vocabulary is None else vocabulary
+
+
+def read_vocabulary(path: PathLike) -> Vocabulary:
+    """Read a word a line, or Kaldi's `words.txt` less `<eps>` and `#0`, `#1`, ..."""
+    words = []
+    for block in read_blocks(path):
+        for number, line in enumerate(block.text.decode().split("\n"), block.first_line):
+            fields = split_words(line)
+            if len(fields) > 2 or (len(fields) == 2 and not fields[1].isdecimal()):
+                raise InputError(
+                    f"{path}: line {number}: expected a word, or a word and its number, "
+                    f"but found {line[:60]!r}: give a word list or a words.txt"
+                )
+            if fields and not _GRAPH_SYMBOL.fullmatch(fields[0]):
+                words.append(fields[0])
+    if not words:
+        raise InputError(f"{path}: holds no words: give a word list or a words.txt")
+    return Vocabulary.from_words(words)
+
+
+def _read_text(path: PathLike, table: WordTable, adding: bool) -> Corpus:
+    pieces, breaks, size = [np.empty(0, np.int32)], [], 0
+    for block in read_blocks(path):
+        fields = split_fields(block.text)
+        ids = (table.add if adding else table.find)(fields.text, fields.spans)
+        filled = np.diff(fields.line_starts) > 0
+        ids, line_ends = _without_markers(ids, fields.line_starts, path, block.first_line)
+        pieces.append(np.insert(ids, line_ends[filled], END))
+        breaks.append(size + (line_ends + np.cumsum(filled))[~filled])
+        size += len(pieces[-1])
+    tokens = np.concatenate(pieces)
+    oov_places = np.flatnonzero(tokens == ABSENT)
+    tokens[oov_places] = UNKNOWN
+    return Corpus(tokens, np.unique(np.concatenate([[0, size], *breaks])), oov_places)
+
+
+def _without_markers(
+    ids: Ints, line_starts: Ints, path: PathLike, first_line: int
+) -> tuple[Ints, Ints]:
+    """`ids` less any `<s>` that opens a line and `</s>` that closes one; and where lines end."""
+    line_ends = line_starts[1:]
+    markers = np.flatnonzero((ids == START) | (ids == END))
+    if len(markers) == 0:
+        return ids, line_ends
+    lines = np.searchsorted(line_ends, markers, "right")
+    misplaced = markers != np.where(ids[markers] == START, line_starts[lines], line_ends[lines] - 1)
+    if misplaced.any():
+        raise InputError(
+            f"{path}: line {first_line + lines[misplaced][0]}: has <s> or </s> inside it: "
+            "put one sentence on each line, and nothing else"
+        )
+    return np.delete(ids, markers), line_ends - np.searchsorted(markers, line_ends)
