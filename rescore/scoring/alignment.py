@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rescore.scoring.options import Style
-from rescore.scoring.sequences import Sequences
+from rescore.sequences import Sequences
 from rflm.runtime.arrays import Ints
 from rflm.runtime.kernels import kernel, step
 
@@ -141,9 +141,11 @@ def _fill_block(
 def _fill_row(unit: int, hyp: Ints, rules: Rules, above: Ints, row: Ints) -> None:
     match, mismatch = 2 * rules[0], 2 * rules[0] - rules[1]
     best = row[0] = row[len(hyp) + 1] = 0
+    # Views, because numba checks an index such as `j + 1` for being negative.
+    up, cells = above[1:], row[1:]
     for j in range(len(hyp)):
-        best = max(best, max(above[j] + (match if hyp[j] == unit else mismatch), above[j + 1]))
-        row[j + 1] = best
+        best = max(best, max(above[j] + (match if hyp[j] == unit else mismatch), up[j]))
+        cells[j] = best
 
 
 @step
@@ -160,7 +162,7 @@ def _trace_back(
         else:
             if i == top:
                 top -= block_rows
-                _fill_block(ref, hyp, rules, band, table, top)
+                _fill_block(ref, hyp[:j], rules, band, table, top)
             cell = (i - top) * width + j - i + shift
             edit = _last_edit(table, cell, width, ref[i - 1] == hyp[j - 1], rules)
         edits[length] = edit

@@ -1,6 +1,5 @@
 """Two systems on the same references: which is better, and could it be chance?"""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -18,6 +17,7 @@ from rescore.scoring.significance import (
     speaker_sign_test,
     utterance_sign_test,
 )
+from rflm.runtime.arrays import Ints
 from rflm.runtime.errors import InputError
 
 LEVEL = 0.05
@@ -107,13 +107,13 @@ def require_words(references: References) -> None:
 
 
 def compare_scores(
-    names: tuple[str, str], a: Score, b: Score, speakers: Sequence[str] | None = None
+    names: tuple[str, str], a: Score, b: Score, speakers: Ints | None = None
 ) -> Comparison:
-    """Test two scores on the same references. `speakers` has an entry for each of their ids."""
+    """Test two scores on the same references. `speakers` numbers each utterance's speaker."""
     table = np.array([a.alignments.errors, b.alignments.errors, a.alignments.ref_lengths])
     # A lone speaker would leave nothing to resample.
-    if speakers is not None and len(set(speakers)) > 1:
-        table = pool(table, np.unique(np.array(speakers, object), return_inverse=True)[1])
+    if speakers is not None and speakers.any():
+        table = pool(table, speakers)
         sign = speaker_sign_test(*table)
     else:
         sign = utterance_sign_test(*table[:2])

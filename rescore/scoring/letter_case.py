@@ -2,8 +2,8 @@
 
 import logging
 
-from rescore.formats.transcripts import canonical
-from rescore.scoring.units import NumberedText, fold_case
+from rescore.formats.transcripts import Transcripts, canonical
+from rescore.scoring.units import fold_case
 from rflm.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -12,7 +12,7 @@ REFUSED_SHARE = 0.5
 NOTED_SHARE = 0.02
 
 
-def check_letter_case(refs: NumberedText, hyps: NumberedText, sources: str) -> None:
+def check_letter_case(refs: Transcripts, hyps: Transcripts) -> None:
     """Stop if most hypothesis words are in the references only in another case; warn if some are.
 
     Words in scripts without case are left out, or they would hide the Latin words among them.
@@ -30,8 +30,8 @@ def check_letter_case(refs: NumberedText, hyps: NumberedText, sources: str) -> N
         return
     commonest = max(recased, key=recased.__getitem__)
     message = (
-        f"{sources}: {affected} hypothesis words differ from the references' in letter case, such "
-        f"as {commonest!r} for {by_folded[fold_case(commonest)]!r}: "
+        f"{hyps.source}: {affected} words differ from those of {refs.source} in letter case, "
+        f"such as {commonest!r} for {by_folded[fold_case(commonest)]!r}: "
         "give --ignore-case, or --match-case if these are errors"
     )
     if affected > REFUSED_SHARE * sum(cased.values()):

@@ -1,20 +1,26 @@
 """Scoring one system's hypotheses against references."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rescore.formats.transcripts import TableSource, Transcripts, name_some, read_transcripts
+from rescore.formats.transcripts import (
+    TableSource,
+    Transcripts,
+    find_ids,
+    name_some,
+    read_transcripts,
+)
 from rescore.scoring.alignment import LONGEST_UTTERANCE, Alignments, align
 from rescore.scoring.counts import ErrorCounts
 from rescore.scoring.letter_case import check_letter_case
 from rescore.scoring.options import ScoringOptions
-from rescore.scoring.sequences import Sequences
-from rescore.scoring.units import NumberedText, UnitTable
+from rescore.scoring.units import UnitTable
+from rescore.sequences import Sequences
 from rflm.runtime.arrays import Ints
 from rflm.runtime.errors import InputError
 
@@ -74,35 +80,35 @@ class References:
     def __init__(self, ref: TableSource, options: ScoringOptions) -> None:
         self.transcripts = read_transcripts(ref, "references")
         self.source = self.transcripts.source
-        if not self.transcripts.texts:
+        self.ids = self.transcripts.ids
+        if not self.ids:
             raise InputError(f"{self.source}: holds no utterances: check that it is the right file")
         self.options = options
-        self.ids = list(self.transcripts.texts)
         self.table = UnitTable(options)
-        self._text = NumberedText.from_texts(self.transcripts.texts.values())
-        self.units = self.table.encode(self._text)
+        self.units = self.table.encode(self.transcripts)
         self._refuse_overlong(self.units.lengths, self.source)
 
-    def score(self, hyps: Transcripts, checked: bool = False) -> Score:
-        """Align `hyps`. If their ids and letter case were `checked` before, nothing is repeated."""
-        missing, extra = self._unmatched(hyps.texts.keys())
-        text = NumberedText.from_texts([hyps.texts.get(key, "") for key in self.ids])
-        if not checked:
-            self.check(hyps.texts.keys(), text, hyps.source)
-        units = self.table.encode(text)
-        self._refuse_overlong(units.lengths, hyps.source)
-        alignments = self.align(units)
+    def score(self, hyps: Transcripts, check: bool = True) -> Score:
+        """Align `hyps`. The `check` can be left out for a set that has been through it."""
+        rows = find_ids(self.ids, hyps.ids)
+        if check:
+            self.check(hyps, rows)
+        alignments = self.align(self.table.encode(hyps), rows, hyps.source)
         wrong = int(np.count_nonzero(alignments.errors))
         counts = _error_counts(alignments.counts.sum(axis=0).tolist(), len(self.ids), wrong)
-        return Score(self.options, counts, missing, extra, self.ids, alignments)
+        return Score(self.options, counts, *self._unmatched(hyps, rows), self.ids, alignments)
 
-    def align(self, units: Sequences) -> Alignments:
-        """Align hypotheses that are spelled by `table` and ordered as `ids`."""
+    def align(self, units: Sequences, rows: Ints, source: str) -> Alignments:
+        """Align hypotheses spelled by `table`. `rows` has the place of each of `ids`, or -1."""
+        if not np.array_equal(rows, np.arange(len(units))):
+            units = units.take(rows)
+        self._refuse_overlong(units.lengths, source)
         return align(self.units, units, self.options.style)
 
-    def check(self, ids: Collection[str], text: NumberedText, source: str) -> None:
+    def check(self, hyps: Transcripts, rows: Ints) -> None:
         """Name the utterances on one side only, and refuse hypotheses that cannot be meant."""
-        missing, extra = self._unmatched(ids)
+        source = hyps.source
+        missing, extra = self._unmatched(hyps, rows)
         if extra and len(missing) == len(self.ids):
             raise InputError(
                 f"{source}: no utterance id is in {self.source} (the first are {extra[0][:80]!r} "
@@ -110,7 +116,7 @@ class References:
                 "an id and a space"
             )
         if self.options.ignore_case is None:
-            check_letter_case(self._text, text, f"{source} against {self.source}")
+            check_letter_case(self.transcripts, hyps)
         for keys, fate in (
             (missing, f"of {self.source} missing, and counted as deleted"),
             (extra, f"not in {self.source}, and not scored"),
@@ -118,13 +124,12 @@ class References:
             if keys:
                 log.warning("%s: %d utterance(s) %s: %s", source, len(keys), fate, name_some(keys))
 
-    def _unmatched(self, ids: Collection[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def _unmatched(self, hyps: Transcripts, rows: Ints) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The missing ids and the extra ones."""
-        if list(ids) == self.ids:
-            return (), ()
+        unused = np.bincount(rows[rows >= 0], minlength=len(hyps.ids)) == 0
         return (
-            tuple(key for key in self.ids if key not in ids),
-            tuple(key for key in ids if key not in self.transcripts.texts),
+            tuple(self.ids[row] for row in np.flatnonzero(rows < 0)),
+            tuple(hyps.ids[row] for row in np.flatnonzero(unused)),
         )
 
     def _refuse_overlong(self, lengths: Ints, source: str) -> None:

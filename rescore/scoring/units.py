@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
-import numpy as np
-
-from rescore.formats.transcripts import canonical
+from rescore.formats.transcripts import Transcripts, canonical
 from rescore.scoring.options import ScoringOptions, Unit
-from rescore.scoring.sequences import Sequences
+from rescore.sequences import Sequences
 
 CJK = (
     "\u1100-\u11ff\u3130-\u318f\uac00-\ud7ff"  # Hangul
@@ -19,24 +16,6 @@ CJK = (
 MIXED_UNIT = re.compile(f"[{CJK}]|[^{CJK}]+")
 # Kaldi's character scoring keeps these whole: they stand for a sound, and spell nothing.
 TAG = re.compile(r"\[.*\]|<.*>|!SIL", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class NumberedText:
-    """Utterances as indices into their distinct words, so that each is dealt with only once."""
-
-    utterances: Sequences
-    words: Sequence[str]
-
-    @classmethod
-    def from_texts(cls, texts: Iterable[str]) -> "NumberedText":
-        numbers: dict[str, int] = {}
-        lists = [[numbers.setdefault(w, len(numbers)) for w in t.split(" ") if w] for t in texts]
-        return cls(Sequences.from_lists(lists), list(numbers))
-
-    def word_counts(self) -> dict[str, int]:
-        counts = np.bincount(self.utterances.values)
-        return {self.words[word]: int(counts[word]) for word in np.flatnonzero(counts)}
 
 
 def fold_case(word: str) -> str:
@@ -66,6 +45,6 @@ class UnitTable:
             [[numbers.setdefault(unit, len(numbers)) for unit in units] for units in spellings]
         )
 
-    def encode(self, text: NumberedText) -> Sequences:
+    def encode(self, text: Transcripts) -> Sequences:
         """The units of each utterance."""
         return text.utterances.substitute(self.spell(text.words))

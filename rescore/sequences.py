@@ -36,10 +36,10 @@ class Sequences:
         return np.diff(self.starts)
 
     def take(self, rows: Ints) -> "Sequences":
-        """The sequences numbered in `rows`."""
-        lengths = self.lengths[rows]
+        """The sequences numbered in `rows`, with an empty one for -1."""
+        lengths = np.append(self.lengths, 0)[rows]
         ends = np.cumsum(lengths)
-        places = np.repeat(self.starts[1:][rows] - ends, lengths)
+        places = np.repeat(self.starts[rows + 1] - ends, lengths)
         places += np.arange(len(places))
         return Sequences(self.values[places], np.concatenate(([0], ends)))
 
