@@ -1,0 +1,1 @@
+"""Decision trees over histories, and the forests made of them."""

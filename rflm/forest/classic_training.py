@@ -1,0 +1,100 @@
+"""Training the classic forest."""
+
+import numpy as np
+
+from rflm.forest.classic import ClassicForest, ClassicTree, has_history
+from rflm.forest.counts import by_leaf, discounted_mass, index_counts, node_statistics
+from rflm.forest.events import Events, histories_before, select, stable_order, word_events
+from rflm.forest.growing import grow_tree
+from rflm.forest.pruning import Judges, prune
+from rflm.forest.tree import FEATURE, LEAF, TOKENS, Tree, descend
+from rflm.ngram.kneser_ney import estimate_kneser_ney
+from rflm.ngram.model import NgramModel
+from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.progress import track
+from rflm.runtime.threads import ordered_map
+from rflm.storage import read_only
+from rflm.text.corpus import Corpus
+from rflm.text.vocabulary import Vocabulary
+
+
+def train_classic(
+    corpus: Corpus,
+    heldout: Corpus,
+    vocabulary: Vocabulary,
+    *,
+    order: int,
+    trees: int,
+    seed: int = 0,
+    fold_heldout: bool = False,
+    sample: float = 1.0,
+    randomise: bool = True,
+    jobs: int | None = None,
+) -> ClassicForest:
+    """Grow each tree on a share `sample` of the n-gram types, and prune it on `heldout`.
+
+    The leaves then count all of `corpus`, and `heldout` too if `fold_heldout`.
+    """
+    ngram = estimate_kneser_ney(corpus, vocabulary, order, jobs)
+    events = word_events(corpus.tokens, order - 1)
+    events = select(events, np.flatnonzero(has_history(events.columns)))
+    judges = _judges(heldout, ngram)
+    guides = judges.events
+    if fold_heldout:
+        ngram = estimate_kneser_ney(Corpus.concatenate([corpus, heldout]), vocabulary, order, jobs)
+    discounts = np.array(ngram.settings["discounts"][-1])
+
+    def make_tree(number: int) -> ClassicTree:
+        random = np.random.default_rng([seed, number])
+        tree_seed = int(random.integers(1, 1 << 32)) if randomise else 0
+        own, rest = events, select(events, np.empty(0, np.int64))
+        if sample < 1:
+            chosen = random.permutation(len(events.words)) < sample * len(events.words)
+            own, rest = (select(events, np.flatnonzero(side)) for side in (chosen, ~chosen))
+        tree, leaves, reached = grow_tree(own, tree_seed, guides=guides)
+        filed = by_leaf(leaves, own.words, own.counts)
+        masses = discounted_mass(node_statistics(tree, filed), judges.discounts)
+        counts = index_counts(tree, filed, len(vocabulary))
+        tree, homes = prune(tree, counts, masses, judges, reached)
+        parts = [(homes[filed.leaves], filed.words, filed.counts)]
+        parts.append((descend(tree, rest.columns), rest.words, rest.counts))
+        if fold_heldout:
+            parts.append((homes[reached], guides.words, guides.counts))
+        return _fill_leaves(tree, parts, discounts, len(vocabulary))
+
+    grown = list(track(ordered_map(make_tree, range(trees), jobs), "growing trees", trees))
+    settings = {
+        "seed": seed,
+        "fold_heldout": fold_heldout,
+        "sample": sample,
+        "randomise": randomise,
+    }
+    return ClassicForest(ngram, grown, settings)
+
+
+def _judges(heldout: Corpus, ngram: NgramModel) -> Judges:
+    places = stable_order(heldout.tokens)
+    places = places[has_history(histories_before(heldout.tokens, places, ngram.order - 1))]
+    history = histories_before(heldout.tokens, places, ngram.order - 1)
+    events = Events(history, heldout.tokens[places], np.ones(len(places), np.int32))
+    by_order, _ = ngram.advance_by_order(ngram.states_before(heldout)[places], events.words)
+    discounts = np.array(ngram.settings["discounts"][-1])
+    return Judges(events, np.exp(by_order[:, -2]), np.exp(by_order[:, -1]), discounts)
+
+
+def _fill_leaves(
+    tree: Tree, parts: list[tuple[Ints, Ints, Ints]], discounts: Floats, vocabulary_size: int
+) -> ClassicTree:
+    """Count the (node reached, word, count) events of `parts` that came as far as a leaf."""
+    reached, words, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    arrived = (tree.nodes[:, FEATURE] == LEAF)[reached]
+    filed = by_leaf(reached[arrived], words[arrived], counts[arrived])
+    statistics = node_statistics(tree, filed)
+    nodes = tree.nodes.copy()
+    nodes[:-1, TOKENS] = statistics[:, 0]
+    return ClassicTree(
+        read_only(nodes),
+        tree.slots,
+        *index_counts(tree, filed, vocabulary_size),
+        read_only(discounted_mass(statistics, discounts)),
+    )
