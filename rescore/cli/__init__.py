@@ -1,9 +1,11 @@
 """The `rescore` program. Its modules import nothing slow until a command runs."""
 
-from rescore.cli import scoring
+from rescore.cli import scoring, tuning
 from rflm.runtime.program import new_program, run_program
 
 program = new_program("Rescore speech recognition output, and measure what that gains.")
+program.command()(tuning.tune)
+program.command()(tuning.decode)
 program.command()(scoring.score)
 program.command()(scoring.compare)
 

@@ -24,6 +24,14 @@ SpeakersOption = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="Test and resample speakers instead of utterances."),
 ]
+WordsOption = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="The words.txt, if it does not lie by the lattices."),
+]
+JobsOption = Annotated[int | None, typer.Option(metavar="N", help="Threads.  [default: all cores]")]
+ScpPipesOption = Annotated[
+    bool, typer.Option("--allow-scp-pipes", help="Run the commands that an scp file holds.")
+]
 
 
 def print_json(result: dict[str, Any]) -> None:

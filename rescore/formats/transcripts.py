@@ -10,7 +10,7 @@ import numpy as np
 from rescore.sequences import Sequences
 from rflm.runtime.arrays import Ints
 from rflm.runtime.errors import InputError
-from rflm.runtime.files import PathLike
+from rflm.runtime.files import PathLike, write_text
 from rflm.text.corpus import split_words
 from rflm.text.fields import read_blocks, split_fields
 from rflm.text.word_table import WordTable
@@ -42,8 +42,9 @@ def canonical(text: str) -> str:
 
 
 def name_some(utterances: Sequence[str]) -> str:
-    """The first few ids, for a message."""
-    named = " ".join(utterance[:80] for utterance in utterances[:IDS_NAMED])
+    """The first few ids, for a message. Characters that would not show are spelled out."""
+    shown = (key[:80] for key in utterances[:IDS_NAMED])
+    named = " ".join(key if key.isprintable() else repr(key) for key in shown)
     others = len(utterances) - IDS_NAMED
     return f"{named} and {others} more" if others > 0 else named
 
@@ -122,6 +123,6 @@ def read_speakers(utt2spk: TableSource, ids: list[str]) -> Ints:
     return np.unique(speakers.values, return_inverse=True)[1]
 
 
-def format_transcripts(texts: Iterable[tuple[str, str]]) -> str:
-    """Kaldi text for pairs of an id and its words."""
-    return "".join(f"{key} {text}\n" if text else f"{key}\n" for key, text in texts)
+def write_transcripts(target: PathLike, texts: Mapping[str, str]) -> None:
+    """Write Kaldi text to a file or `-`."""
+    write_text(target, "".join(f"{key} {text}".rstrip(" ") + "\n" for key, text in texts.items()))

@@ -18,7 +18,6 @@ from rescore.scoring.significance import (
     utterance_sign_test,
 )
 from rflm.runtime.arrays import Ints
-from rflm.runtime.errors import InputError
 
 LEVEL = 0.05
 # Below this, the normal approximation behind matched pairs is not to be trusted.
@@ -97,15 +96,6 @@ def format_p(p: float) -> str:
     return f"p = {p:.3g}" if p >= 1e-300 else "p < 1e-300"
 
 
-def require_words(references: References) -> None:
-    """Stop if there is no error rate to compare or to lower."""
-    if not len(references.units.values):
-        raise InputError(
-            f"{references.source}: every reference is empty, so there is no error rate: "
-            "give lines of an id, a space and words"
-        )
-
-
 def compare_scores(
     names: tuple[str, str], a: Score, b: Score, speakers: Ints | None = None
 ) -> Comparison:
@@ -145,7 +135,7 @@ def compare(
     With `utt2spk`, the sign test and the bootstrap are over speakers instead of utterances.
     """
     references = References(ref, ScoringOptions.parse(unit, style, ignore_case))
-    require_words(references)
+    references.require_words()
     speakers = None if utt2spk is None else read_speakers(utt2spk, references.ids)
     a, b = read_transcripts(hyp_a, "A"), read_transcripts(hyp_b, "B")
     return compare_scores((a.source, b.source), references.score(a), references.score(b), speakers)

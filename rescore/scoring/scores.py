@@ -20,7 +20,6 @@ from rescore.scoring.counts import ErrorCounts
 from rescore.scoring.letter_case import check_letter_case
 from rescore.scoring.options import ScoringOptions
 from rescore.scoring.units import UnitTable
-from rescore.sequences import Sequences
 from rflm.runtime.arrays import Ints
 from rflm.runtime.errors import InputError
 
@@ -92,20 +91,25 @@ class References:
         """Align `hyps`. The `check` can be left out for a set that has been through it."""
         rows = find_ids(self.ids, hyps.ids)
         if check:
-            self.check(hyps, rows)
-        alignments = self.align(self.table.encode(hyps), rows, hyps.source)
+            self._check(hyps, rows)
+        units = self.table.encode(hyps)
+        if hyps.ids != self.ids:
+            units = units.take(rows)
+        self._refuse_overlong(units.lengths, hyps.source)
+        alignments = align(self.units, units, self.options.style)
         wrong = int(np.count_nonzero(alignments.errors))
         counts = _error_counts(alignments.counts.sum(axis=0).tolist(), len(self.ids), wrong)
         return Score(self.options, counts, *self._unmatched(hyps, rows), self.ids, alignments)
 
-    def align(self, units: Sequences, rows: Ints, source: str) -> Alignments:
-        """Align hypotheses spelled by `table`. `rows` has the place of each of `ids`, or -1."""
-        if not np.array_equal(rows, np.arange(len(units))):
-            units = units.take(rows)
-        self._refuse_overlong(units.lengths, source)
-        return align(self.units, units, self.options.style)
+    def require_words(self) -> None:
+        """Stop if there is no error rate to compare or to lower."""
+        if not len(self.units.values):
+            raise InputError(
+                f"{self.source}: every reference is empty, so there is no error rate: "
+                "give lines of an id, a space and words"
+            )
 
-    def check(self, hyps: Transcripts, rows: Ints) -> None:
+    def _check(self, hyps: Transcripts, rows: Ints) -> None:
         """Name the utterances on one side only, and refuse hypotheses that cannot be meant."""
         source = hyps.source
         missing, extra = self._unmatched(hyps, rows)

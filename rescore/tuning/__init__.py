@@ -1,0 +1,1 @@
+"""Weights, and the search for those with the fewest errors."""

@@ -39,6 +39,11 @@ def test_other_blanks_are_part_of_a_word(blank, tmp_path):
     assert rescore.score(tmp_path / "ref", {"u": ""}).ref_length == 2
 
 
+def test_an_id_joined_to_a_word_by_a_no_break_space_shows_it(caplog):
+    rescore.score({"u": "a", "v": "b"}, {"u": "a", "v\u00a0b": ""})
+    assert r"not scored: 'v\xa0b'" in caplog.text
+
+
 def test_markup_is_text():
     assert rescore.score({"u": "M^{ME} (uh) { a / b }"}, {"u": "M^{ME} a"}).errors == 5
     tags = {"u": "<s> <unk> <<x </s>"}, {"u": "<s> <UNK> <x </s>"}
