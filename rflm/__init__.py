@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rflm.runtime.errors import InputError
     from rflm.storage import save_model
     from rflm.text.corpus import Corpus
-    from rflm.text.reading import read_corpus, read_vocabulary
+    from rflm.text.reading import encode_sentences, read_corpus, read_vocabulary
     from rflm.text.vocabulary import Vocabulary
     from rflm.training import train
 
@@ -25,6 +25,7 @@ __all__ = [
     "Scores",
     "Vocabulary",
     "WordModel",
+    "encode_sentences",
     "export_arpa",
     "info",
     "load_model",
@@ -46,6 +47,7 @@ __getattr__ = lazy_exports(
         "Scores": "rflm.evaluation",
         "Vocabulary": "rflm.text.vocabulary",
         "WordModel": "rflm.model",
+        "encode_sentences": "rflm.text.reading",
         "export_arpa": "rflm.inspection",
         "info": "rflm.inspection",
         "load_model": "rflm.loading",

@@ -1,7 +1,6 @@
 """Scoring text with any word model."""
 
 import logging
-import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,9 +13,9 @@ from rflm.model import WordModel
 from rflm.runtime.arrays import Floats, Ints
 from rflm.runtime.files import PathLike
 from rflm.text.corpus import Corpus
-from rflm.text.coverage import check_coverage
+from rflm.text.coverage import require_sentences, warn_of_unknown_words
 from rflm.text.decimals import format_rows
-from rflm.text.reading import read_corpus
+from rflm.text.reading import encode_sentences, read_corpus
 from rflm.text.vocabulary import UNKNOWN
 
 log = logging.getLogger(__name__)
@@ -40,11 +39,11 @@ class Perplexity:
     @property
     def perplexity(self) -> float:
         """With the whole of `<unk>`'s probability for each word outside the vocabulary."""
-        return math.exp(-self.logprob / self.tokens)
+        return float(np.exp(-self.logprob / self.tokens))
 
     @property
     def perplexity_without_oovs(self) -> float:
-        return math.exp(-self.logprob_without_oovs / (self.tokens - self.oovs))
+        return float(np.exp(-self.logprob_without_oovs / (self.tokens - self.oovs)))
 
     def as_dict(self) -> dict[str, Any]:
         names = ("perplexity", "perplexity_without_oovs", "tokens", "oovs", "sentences", "logprob")
@@ -83,12 +82,11 @@ class Scores:
 def perplexity(model: PathLike | WordModel, text: Text, jobs: int | None = None) -> Perplexity:
     """The perplexity of `text`. A written `<unk>` is an ordinary word if the model has one."""
     loaded, corpus = _prepare(model, text, jobs)
-    source = "the model" if isinstance(model, WordModel) else model
-    check_coverage(corpus, text if isinstance(text, str | os.PathLike) else "the text", source)
+    require_sentences(corpus, _name(text, "the text"))
     logprobs = loaded.score(corpus, jobs)
     oovs = corpus.oov_places if loaded.has_unknown else np.flatnonzero(corpus.tokens == UNKNOWN)
     if len(oovs) and not loaded.has_unknown:
-        log.warning("%s has no <unk>, so only the perplexity without OOVs is meaningful", source)
+        log.warning("the model has no <unk>, so only the perplexity without OOVs is meaningful")
     return Perplexity(
         corpus.sentence_count,
         len(logprobs),
@@ -107,5 +105,12 @@ def score(model: PathLike | WordModel, text: Text, jobs: int | None = None) -> S
 def _prepare(model: PathLike | WordModel, text: Text, jobs: int | None) -> tuple[WordModel, Corpus]:
     loaded = model if isinstance(model, WordModel) else load_model(model, jobs)
     if isinstance(text, str | os.PathLike):
-        return loaded, read_corpus(text, loaded.vocabulary)[0]
-    return loaded, Corpus.from_sentences(text, loaded.vocabulary)
+        corpus, _ = read_corpus(text, loaded.vocabulary)
+    else:
+        corpus = encode_sentences(text, loaded.vocabulary)
+    warn_of_unknown_words(corpus, _name(text, "the text"), _name(model, "the model"))
+    return loaded, corpus
+
+
+def _name(source: object, otherwise: str) -> PathLike:
+    return source if isinstance(source, str | os.PathLike) else otherwise

@@ -1,9 +1,12 @@
 """Training a model from text files."""
 
 import logging
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from rflm.model import WordModel
+from rflm.ngram.arpa_writer import write_arpa
 from rflm.ngram.kneser_ney import check_order, estimate_kneser_ney
 from rflm.ngram.model import NgramModel
 from rflm.runtime.errors import InputError
@@ -11,7 +14,7 @@ from rflm.runtime.files import PathLike, refuse_overwriting
 from rflm.runtime.threads import thread_count
 from rflm.storage import save_model
 from rflm.text.corpus import Corpus
-from rflm.text.coverage import check_coverage
+from rflm.text.coverage import require_known_words, require_sentences
 from rflm.text.reading import read_corpora, read_corpus, read_vocabulary
 from rflm.text.vocabulary import Vocabulary
 
@@ -60,6 +63,8 @@ def train(
 ) -> WordModel:
     """Train a model on `text`, a sentence a line; write it to the file `model`; and return it.
 
+    A Kneser-Ney model whose name ends in `.arpa` or `.arpa.gz` is written as ARPA.
+
     Args:
         kind: `kn` is interpolated modified Kneser-Ney.
         order: The number of words in an n-gram, the predicted one included; 4 by default.
@@ -77,10 +82,25 @@ def train(
         check_order(order)
     thread_count(jobs)
     refuse_overwriting(model, [text, heldout, vocab])
+    _require_writable(model)
     texts = _read_texts(text, heldout, fold_heldout, vocab)
     trained = TRAINERS[kind](TrainingJob(*texts, order, fold_heldout, trees, seed, jobs))
-    save_model(trained, model)
+    if isinstance(trained, NgramModel) and str(model).endswith((".arpa", ".arpa.gz")):
+        write_arpa(trained, model, jobs)
+    else:
+        save_model(trained, model)
     return trained
+
+
+def _require_writable(model: PathLike) -> None:
+    """Find out before training, which may take long."""
+    place = Path(model).resolve()
+    if place.is_dir() or str(model) == "-":
+        raise InputError(f"{model}: a model is one file: name a file")
+    folder = next(parent for parent in place.parents if parent.exists())
+    is_device = place.exists() and not place.is_file()
+    if not is_device and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{model}: cannot write in {folder}: name another place")
 
 
 def _read_texts(
@@ -91,5 +111,6 @@ def _read_texts(
     corpora, vocabulary = read_corpora(counted, None if vocab is None else read_vocabulary(vocab))
     corpora += [read_corpus(path, vocabulary)[0] for path in paths[len(counted) :]]
     for path, corpus in zip(paths, corpora, strict=True):
-        check_coverage(corpus, path, vocab or text)
+        require_sentences(corpus, path)
+        require_known_words(corpus, path, vocab or text)
     return corpora[0], None if heldout is None else corpora[1], vocabulary

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 _COUNT_LINE = re.compile(rb"ngram\s*(\d{1,9})\s*=\s*(\d{1,18})", re.IGNORECASE)
 _SECTION_LINE = re.compile(rb"\\(\d{1,9})-grams:")
-_INFINITE = 1e30
+_INFINITE = 1e9
 
 
 class _Entries(NamedTuple):
@@ -160,7 +160,7 @@ def _drop_impossible(path: PathLike, lists: list[NgramList]) -> int:
         misplaced = ((words == START) & (columns > 0)) | ((words == END) & (columns < order - 1))
         rows = np.unique(suspects[misplaced | np.isin(words, unlisted)] // order)
         if len(rows):
-            lists[order - 1] = NgramList(*(np.delete(array, rows, axis=0) for array in listed))
+            lists[order - 1] = NgramList._make(np.delete(array, rows, axis=0) for array in listed)
             skipped += len(rows)
     if skipped:
         log.warning(

@@ -130,13 +130,14 @@ def _attach(
     The history of `a b c` is the (n-1)-gram that starts with `a` and whose suffix is the history
     of `b c`. Among those that start with `a`, both orders are sorted by that `b`, so they merge.
     """
+    lower_words, lower_histories, lower_suffixes, _ = lower
     for ngram in range(len(suffixes)):
-        words[ngram] = lower.words[suffixes[ngram]]
-        histories[ngram] = lower.histories[suffixes[ngram]]
+        words[ngram] = lower_words[suffixes[ngram]]
+        histories[ngram] = lower_histories[suffixes[ngram]]
     for word in range(len(firsts) - 1):
         history = lower_firsts[word]
         for ngram in range(firsts[word], firsts[word + 1]):
-            history += lower.suffixes[history] != histories[ngram]
-            while lower.suffixes[history] != histories[ngram]:
+            history += lower_suffixes[history] != histories[ngram]
+            while lower_suffixes[history] != histories[ngram]:
                 history += 1
             histories[ngram] = history

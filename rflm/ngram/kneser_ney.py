@@ -69,7 +69,8 @@ def estimate_kneser_ney(
         counts = _adjusted_counts(level, levels[0] if levels else None)
         if length == 1:
             counts[START] = 0
-        discounts.append(modified_discounts([np.count_nonzero(counts == k) for k in range(1, 5)]))
+        types = [int(np.count_nonzero(counts == count)) for count in range(1, 5)]
+        discounts.append(modified_discounts(types))
         if len(counts) and tuple(discounts[-1]) == FALLBACK_DISCOUNTS:
             fell_back.append(length)
         _fill_order(trie, length, level._replace(counts=counts), discounts[-1], jobs)
@@ -115,20 +116,21 @@ def _interpolate(trie: Trie, length: int, level: Counts, discounts: Floats, firs
     """
     lower_start, start = trie.order_starts[length - 1], trie.order_starts[length]
     stop = min(first + _HISTORIES_AT_ONCE, start)
-    probabilities, firsts = trie.logprobs, trie.first_children
+    _, words, probabilities, links, firsts, weights = trie
+    suffixes, counts = level.suffixes, level.counts
     for node in range(firsts[first], firsts[stop]):
-        suffix = lower_start + level.suffixes[node - start]
+        suffix = lower_start + suffixes[node - start]
         probabilities[node] = probabilities[suffix]
         # Every n-gram below the top order has a successor, and so is a state, unless it ends.
-        trie.links[node] = suffix * (trie.words[node] != END)
+        links[node] = suffix * (words[node] != END)
     for history in range(first, stop):
         total, discounted = 0, 0.0
         for node in range(firsts[history], firsts[history + 1]):
-            count = level.counts[node - start]
+            count = counts[node - start]
             total += count
             discounted += discounts[min(count, 3)]
-        trie.backoffs[history] = discounted / total if total else 1.0
+        weights[history] = discounted / total if total else 1.0
         for node in range(firsts[history], firsts[history + 1]):
-            count = level.counts[node - start]
+            count = counts[node - start]
             kept = count - discounts[min(count, 3)]
             probabilities[node] = (kept + discounted * probabilities[node]) / total

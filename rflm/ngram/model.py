@@ -19,7 +19,7 @@ from rflm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 LOG_TEN = math.log(10)
 LOG10_ZERO = -99.0
 """How ARPA files write the log of zero."""
-_LANES = 2048
+_LANES = 1024
 
 
 class NgramModel(WordModel):
@@ -150,11 +150,11 @@ class NgramModel(WordModel):
         """The log probability of every token and the state before it, a stretch at a time.
 
         A stretch is cut into equal lanes that advance together, wherever its sentences end.
-        A lane begins `order` tokens early, which is enough to bring it to the right state.
+        A lane begins order - 1 tokens early, which is enough to bring it to the right state.
         """
         tokens = _within(corpus.tokens, len(self.vocabulary), "word id")
-        lead = self.order
-        steps = max(64, 8 * lead)
+        lead = self.order - 1
+        steps = max(40, 8 * lead)
 
         def walk_stretch(start: int) -> tuple[slice, Floats, Ints]:
             size = min(steps * _LANES, len(tokens) - start)

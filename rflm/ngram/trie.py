@@ -20,7 +20,8 @@ ROOT = 0
 MISSING = -1
 MAX_ORDER = 100
 MAX_NODES = 2**31 - 1
-_GROUP = 256
+_GROUP = 512
+_HALVINGS = 3  # Steps of binary search between sweeps that drop the finished queries.
 
 
 class Trie(NamedTuple):
@@ -93,84 +94,99 @@ def tally(values: Ints, totals: Ints) -> None:
 
 
 @step
-def _search_group(
-    first_children: Ints, last_words: Ints, parents: Ints, words: Ints, count: int, work: Ints
-) -> None:
-    """Set `work[0, i]` to the child of `parents[i]` by `words[i]`, or `MISSING`, for i < count."""
-    open_count = 0
+def _search_group(trie: Trie, parents: Ints, words: Ints, count: int, work: Ints) -> None:
+    """Set `work[0, i]` to the child of `parents[i]` by `words[i]`, or to the root if it has none.
+
+    The scratch arrays are unsigned, which spares numba its test for a negative index.
+    """
+    found, lows, sizes, sought, askers, seen = work[0], work[1], work[2], work[3], work[4], work[5]
     for query in range(count):
-        parent = parents[query]
-        first = first_children[parent]
-        size = first_children[parent + 1] - first
-        # The root has every word. The root's own entry, which matches no word, stands for none.
-        at_root = parent == ROOT
-        work[0, query] = (first + words[query] * at_root) * (size > 0)
-        work[1, query] = size
-        work[2, open_count] = query
-        open_count += (size > 1) & (not at_root)
-    while open_count:
-        still_open = 0
-        for index in range(open_count):
-            place = np.uint32(work[2, index])
-            low, size = work[0, place], work[1, place]
-            half = size >> 1
-            work[0, place] = low + (
-                half & ((last_words[np.uint32(low + half)] - words[place] - 1) >> 63)
-            )
-            work[1, place] = size - half
-            work[2, still_open] = place
-            still_open += size - half > 1
-        open_count = still_open
+        lows[query] = trie.first_children[parents[query]]
+        sizes[query] = trie.first_children[np.uint32(parents[query] + 1)]
     for query in range(count):
-        node = work[0, query]
-        work[0, query] = node | -np.int64((last_words[node] != words[query]) | (node == ROOT))
+        size = sizes[query] - lows[query]
+        # The root has every word, so it needs no search.
+        at_root = parents[query] == ROOT
+        lows[query] = (lows[query] + words[query] * at_root) * (size > 0)
+        sizes[query] = size * (not at_root)
+        sought[query], askers[query] = words[query], query
+    while count:
+        for _ in range(_HALVINGS):
+            for query in range(count):
+                seen[query] = trie.words[np.uint32(lows[query] + (sizes[query] >> 1))]
+            for query in range(count):
+                half = sizes[query] >> 1
+                lows[query] += half * (seen[query] <= sought[query])
+                sizes[query] -= half
+        for query in range(count):
+            seen[query] = trie.words[lows[query]]
+        for query in range(count):
+            seen[query] = lows[query] * (seen[query] == sought[query])
+        kept = np.uint64(0)
+        for query in range(count):
+            low, size, word, asker = lows[query], sizes[query], sought[query], askers[query]
+            found[asker] = seen[query]
+            lows[kept], sizes[kept], sought[kept], askers[kept] = low, size, word, asker
+            kept += np.uint64(size > 1)
+        count = int(np.int64(kept))
 
 
 @kernel
 def find_children(trie: Trie, parents: Ints, words: Ints, children: Ints) -> None:
     """The child of each parent by its word, or `MISSING`."""
-    work = np.empty((3, _GROUP), np.int64)
-    group_parents, group_words = np.empty(_GROUP, np.int32), np.empty(_GROUP, np.int32)
+    work = np.empty((6, _GROUP), np.uint32)
+    histories, sought = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.uint32)
     for base in range(0, len(words), _GROUP):
         count = min(_GROUP, len(words) - base)
         for query in range(count):
-            group_parents[query], group_words[query] = parents[base + query], words[base + query]
-        _search_group(trie.first_children, trie.words, group_parents, group_words, count, work)
+            histories[query], sought[query] = parents[base + query], words[base + query]
+        _search_group(trie, histories, sought, count, work)
         for query in range(count):
-            children[base + query] = work[0, query]
+            children[base + query] = MISSING if work[0, query] == ROOT else work[0, query]
+
+
+@step
+def _states_of(trie: Trie, nodes: Ints, states: Ints, work: Ints) -> None:
+    """Each node if it is a state, and otherwise its link."""
+    histories, is_state = work[0], work[1]
+    for query in range(len(states)):
+        histories[query] = nodes[query] * (nodes[query] < len(trie.backoffs))
+    for query in range(len(states)):
+        history = histories[query]
+        has_children = trie.first_children[np.uint32(history + 1)] > trie.first_children[history]
+        is_state[query] = (history != ROOT) & (has_children | (trie.backoffs[history] != 0))
+    for query in range(len(states)):
+        histories[query] = nodes[query] * (1 - is_state[query])
+    for query in range(len(states)):
+        states[query] = trie.links[histories[query]] + nodes[query] - histories[query]
 
 
 @kernel
 def advance(trie: Trie, states: Ints, words: Ints, logprobs: Floats, next_states: Ints) -> None:
     """Back off from each state until its word is found."""
-    links, backoffs, first_children = trie.links, trie.backoffs, trie.first_children
-    work = np.empty((3, _GROUP), np.int64)
-    histories, sought = np.empty(_GROUP, np.int32), np.empty(_GROUP, np.int32)
-    askers, found = np.empty(_GROUP, np.int32), np.empty(_GROUP, np.int32)
+    # Taken from the tuple inside a loop, an array would be reference-counted on every turn.
+    backoffs, links, stored = trie.backoffs, trie.links, trie.logprobs
+    work = np.empty((6, _GROUP), np.uint32)
+    histories, sought = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.uint32)
+    askers, found = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.uint32)
     weights = np.empty(_GROUP, np.float64)
     for base in range(0, len(words), _GROUP):
-        size = min(_GROUP, len(words) - base)
+        size = count = min(_GROUP, len(words) - base)
         for query in range(size):
             histories[query], sought[query] = states[base + query], words[base + query]
             askers[query], weights[query] = query, 0.0
-        count = size
         while count:
-            _search_group(first_children, trie.words, histories, sought, count, work)
-            failed = 0
-            for index in range(count):
-                found[askers[index]] = work[0, index]
-                histories[failed], sought[failed] = histories[index], sought[index]
-                askers[failed] = askers[index]
-                failed += work[0, index] == MISSING
-            count = failed
-            for index in range(count):
-                weights[askers[index]] += backoffs[histories[index]]
-                histories[index] = links[histories[index]]
+            _search_group(trie, histories, sought, count, work)
+            failed = np.uint64(0)
+            for query in range(count):
+                history, word, asker = histories[query], sought[query], askers[query]
+                found[asker] = node = work[0, query]
+                histories[failed], sought[failed], askers[failed] = history, word, asker
+                failed += np.uint64(node == ROOT)
+            count = int(np.int64(failed))
+            for query in range(count):
+                weights[askers[query]] += backoffs[histories[query]]
+                histories[query] = links[histories[query]]
         for query in range(size):
-            node = found[query]
-            logprobs[base + query] = weights[query] + trie.logprobs[node]
-            below_top = node < len(backoffs)
-            history = node * below_top
-            has_children = first_children[history + 1] > first_children[history]
-            is_state = below_top & (has_children | (backoffs[history] != 0))
-            next_states[base + query] = node * is_state + links[node * (not is_state)]
+            logprobs[base + query] = weights[query] + stored[found[query]]
+        _states_of(trie, found, next_states[base : base + size], work)

@@ -1,17 +1,14 @@
 """Text as word ids."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from rflm.runtime.arrays import Flags, Ints
-from rflm.runtime.errors import InputError
-from rflm.text.vocabulary import END, UNKNOWN, Vocabulary
-
-_MARKERS = frozenset(("<s>", "</s>", "<S>", "</S>"))
+from rflm.text.vocabulary import END
 
 split_words = re.compile(r"[^ \t\r\n]+").findall
 """The words of a line. `str.split` would also cut at a no-break space, which may be in a word."""
@@ -26,24 +23,6 @@ class Corpus:
     """The first token of each document, then the number of tokens."""
     oov_places: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """The tokens that are `UNKNOWN` because the vocabulary lacks them, not written as `<unk>`."""
-
-    @classmethod
-    def from_sentences(
-        cls, sentences: Iterable[str | Sequence[str]], vocabulary: Vocabulary
-    ) -> "Corpus":
-        """One document. A sentence is a string or its words; an empty one is a sentence too."""
-        words: list[str] = []
-        for number, sentence in enumerate(sentences, 1):
-            own = split_words(sentence) if isinstance(sentence, str) else list(sentence)
-            own = own[own[:1] in (["<s>"], ["<S>"]) :]
-            own = own[: len(own) - (own[-1:] in (["</s>"], ["</S>"]))]
-            if not _MARKERS.isdisjoint(own):
-                raise InputError(f"sentence {number} has <s> or </s> inside it: split it there")
-            words += [*own, "</s>"]
-        tokens = vocabulary.ids(words)
-        unknown = np.flatnonzero(tokens == UNKNOWN)
-        outside = np.array([words[place] not in vocabulary for place in unknown], bool)
-        return cls(tokens, np.unique([0, len(tokens)]), unknown[outside])
 
     @classmethod
     def concatenate(cls, parts: Sequence["Corpus"]) -> "Corpus":

@@ -8,10 +8,10 @@ from rflm.text.fields import NEWLINE, TAB
 
 _DECIMALS = 6  # As many as a float32 holds at the size of a usual log probability.
 _SCALE = 10**_DECIMALS
-_LARGEST = 10**12
+_LARGEST = 10**12  # Anything larger is written as infinite.
 DECIMAL_BYTES = len(f"-{_LARGEST}.") + _DECIMALS
 """The most that `put_decimal` writes."""
-_MINUS, _PLUS, _POINT, _ZERO, _E, _I, _N, _F = b"-+.0einf"
+_MINUS, _PLUS, _POINT, _ZERO, _E, _I, _N, _F, _A = b"-+.0einfa"
 _LOWER_CASE = 32
 _POWERS_OF_TEN = 10.0 ** np.arange(-300, 301)
 
@@ -56,8 +56,14 @@ def parse_decimal(text: Bytes, start: int, end: int) -> float:
 @step
 def put_decimal(value: float, text: Bytes, place: int) -> int:
     """Write a number with six decimals at `place`, and return the place after it."""
-    scaled = int(min(abs(value), _LARGEST) * _SCALE + 0.5)
     text[place] = _MINUS
+    if not abs(value) < _LARGEST:
+        place += value < 0
+        text[place], text[place + 1], text[place + 2] = (
+            (_N, _A, _N) if np.isnan(value) else (_I, _N, _F)
+        )
+        return place + 3
+    scaled = int(abs(value) * _SCALE + 0.5)
     place += (value < 0) & (scaled > 0)
     point, rest = place + 1, scaled // (10 * _SCALE)
     while rest:

@@ -1,19 +1,23 @@
 """Reading texts and word lists."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, islice
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rflm.runtime.arrays import Ints
+from rflm.runtime.arrays import Bytes, Ints
 from rflm.runtime.errors import InputError
 from rflm.runtime.files import PathLike
 from rflm.text.corpus import Corpus, split_words
-from rflm.text.fields import read_blocks, split_fields
+from rflm.text.fields import Block, read_blocks, split_fields
 from rflm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 from rflm.text.word_table import ABSENT, WordTable
 
 _GRAPH_SYMBOL = re.compile(r"<eps>|<EPS>|#[0-9]+")
+_SENTENCES_AT_ONCE = 8192
+_tables: WeakKeyDictionary[Vocabulary, WordTable] = WeakKeyDictionary()
 
 
 def read_corpus(path: PathLike, vocabulary: Vocabulary | None = None) -> tuple[Corpus, Vocabulary]:
@@ -29,9 +33,16 @@ def read_corpora(
     paths: Sequence[PathLike], vocabulary: Vocabulary | None = None
 ) -> tuple[list[Corpus], Vocabulary]:
     """Read several texts over one vocabulary: the one given, or else all of their words."""
-    table = WordTable(vocabulary)
-    corpora = [_read_text(path, table, vocabulary is None) for path in paths]
+    table = WordTable() if vocabulary is None else _table_of(vocabulary)
+    look_up = table.add if vocabulary is None else table.find
+    corpora = [_encode(read_blocks(path), look_up, path, keep_blank=False) for path in paths]
     return corpora, table.vocabulary() if vocabulary is None else vocabulary
+
+
+def encode_sentences(sentences: Iterable[str | Sequence[str]], vocabulary: Vocabulary) -> Corpus:
+    """One document. A sentence is a string or its words; an empty one is a sentence too."""
+    look_up = _table_of(vocabulary).find
+    return _encode(_blocks_of(iter(sentences)), look_up, "the sentences", keep_blank=True)
 
 
 def read_vocabulary(path: PathLike) -> Vocabulary:
@@ -52,12 +63,34 @@ def read_vocabulary(path: PathLike) -> Vocabulary:
     return Vocabulary.from_words(words)
 
 
-def _read_text(path: PathLike, table: WordTable, adding: bool) -> Corpus:
+def _table_of(vocabulary: Vocabulary) -> WordTable:
+    if vocabulary not in _tables:
+        _tables[vocabulary] = WordTable(vocabulary)
+    return _tables[vocabulary]
+
+
+def _blocks_of(sentences: Iterator[str | Sequence[str]]) -> Iterator[Block]:
+    for first in count(1, _SENTENCES_AT_ONCE):
+        lines = [
+            (sentence if isinstance(sentence, str) else " ".join(sentence)).replace("\n", " ")
+            for sentence in islice(sentences, _SENTENCES_AT_ONCE)
+        ]
+        if not lines:
+            return
+        yield Block("\n".join([*lines, ""]).replace("\r", " ").encode(), first)
+
+
+def _encode(
+    blocks: Iterable[Block],
+    look_up: Callable[[Bytes, Ints], Ints],
+    path: PathLike,
+    keep_blank: bool,
+) -> Corpus:
     pieces, breaks, size = [np.empty(0, np.int32)], [], 0
-    for block in read_blocks(path):
+    for block in blocks:
         fields = split_fields(block.text)
-        ids = (table.add if adding else table.find)(fields.text, fields.spans)
-        filled = np.diff(fields.line_starts) > 0
+        ids = look_up(fields.text, fields.spans)
+        filled = (np.diff(fields.line_starts) > 0) | keep_blank
         ids, line_ends = _without_markers(ids, fields.line_starts, path, block.first_line)
         pieces.append(np.insert(ids, line_ends[filled], END))
         breaks.append(size + (line_ends + np.cumsum(filled))[~filled])
