@@ -105,9 +105,9 @@ def score(model: PathLike | WordModel, text: Text, jobs: int | None = None) -> S
 def _prepare(model: PathLike | WordModel, text: Text, jobs: int | None) -> tuple[WordModel, Corpus]:
     loaded = model if isinstance(model, WordModel) else load_model(model, jobs)
     if isinstance(text, str | os.PathLike):
-        corpus, _ = read_corpus(text, loaded.vocabulary)
+        corpus, _ = read_corpus(text, loaded.vocabulary, jobs)
     else:
-        corpus = encode_sentences(text, loaded.vocabulary)
+        corpus = encode_sentences(text, loaded.vocabulary, jobs)
     warn_of_unknown_words(corpus, _name(text, "the text"), _name(model, "the model"))
     return loaded, corpus
 

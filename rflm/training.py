@@ -83,7 +83,7 @@ def train(
     thread_count(jobs)
     refuse_overwriting(model, [text, heldout, vocab])
     _require_writable(model)
-    texts = _read_texts(text, heldout, fold_heldout, vocab)
+    texts = _read_texts(text, heldout, fold_heldout, vocab, jobs)
     trained = TRAINERS[kind](TrainingJob(*texts, order, fold_heldout, trees, seed, jobs))
     if isinstance(trained, NgramModel) and str(model).endswith((".arpa", ".arpa.gz")):
         write_arpa(trained, model, jobs)
@@ -104,12 +104,17 @@ def _require_writable(model: PathLike) -> None:
 
 
 def _read_texts(
-    text: PathLike, heldout: PathLike | None, fold_heldout: bool, vocab: PathLike | None
+    text: PathLike,
+    heldout: PathLike | None,
+    fold_heldout: bool,
+    vocab: PathLike | None,
+    jobs: int | None,
 ) -> tuple[Corpus, Corpus | None, Vocabulary]:
     paths = [text] if heldout is None else [text, heldout]
     counted = paths if fold_heldout else [text]
-    corpora, vocabulary = read_corpora(counted, None if vocab is None else read_vocabulary(vocab))
-    corpora += [read_corpus(path, vocabulary)[0] for path in paths[len(counted) :]]
+    fixed = None if vocab is None else read_vocabulary(vocab)
+    corpora, vocabulary = read_corpora(counted, fixed, jobs)
+    corpora += [read_corpus(path, vocabulary, jobs)[0] for path in paths[len(counted) :]]
     for path, corpus in zip(paths, corpora, strict=True):
         require_sentences(corpus, path)
         require_known_words(corpus, path, vocab or text)

@@ -45,7 +45,7 @@ def allocate_trie(sizes: list[int]) -> Trie:
     nodes, histories = int(starts[-1]), int(starts[-2])
     if nodes > MAX_NODES:
         raise InputError(
-            f"the model would have {nodes} n-grams, and the limit is {MAX_NODES}: "
+            f"the model would have {nodes - 1} n-grams, and the limit is {MAX_NODES - 1}: "
             "use a lower order or less text"
         )
     trie = Trie(

@@ -10,6 +10,7 @@ import numpy as np
 from rflm.runtime.arrays import Bytes, Ints
 from rflm.runtime.errors import InputError
 from rflm.runtime.files import PathLike
+from rflm.runtime.threads import ordered_map
 from rflm.text.corpus import Corpus, split_words
 from rflm.text.fields import Block, read_blocks, split_fields
 from rflm.text.vocabulary import END, START, UNKNOWN, Vocabulary
@@ -20,29 +21,36 @@ _SENTENCES_AT_ONCE = 8192
 _tables: WeakKeyDictionary[Vocabulary, WordTable] = WeakKeyDictionary()
 
 
-def read_corpus(path: PathLike, vocabulary: Vocabulary | None = None) -> tuple[Corpus, Vocabulary]:
+def read_corpus(
+    path: PathLike, vocabulary: Vocabulary | None = None, jobs: int | None = None
+) -> tuple[Corpus, Vocabulary]:
     """Read a sentence a line; a blank line ends a document.
 
     Without a vocabulary, one is made of the text's words in order of first appearance.
     """
-    (corpus,), vocabulary = read_corpora([path], vocabulary)
+    (corpus,), vocabulary = read_corpora([path], vocabulary, jobs)
     return corpus, vocabulary
 
 
 def read_corpora(
-    paths: Sequence[PathLike], vocabulary: Vocabulary | None = None
+    paths: Sequence[PathLike], vocabulary: Vocabulary | None = None, jobs: int | None = None
 ) -> tuple[list[Corpus], Vocabulary]:
     """Read several texts over one vocabulary: the one given, or else all of their words."""
-    table = WordTable() if vocabulary is None else _table_of(vocabulary)
-    look_up = table.add if vocabulary is None else table.find
-    corpora = [_encode(read_blocks(path), look_up, path, keep_blank=False) for path in paths]
-    return corpora, table.vocabulary() if vocabulary is None else vocabulary
+    if vocabulary is not None:
+        find = _table_of(vocabulary).find
+        return [_encode(read_blocks(path), find, path, jobs) for path in paths], vocabulary
+    table = WordTable()
+    # New words are numbered as they come, so there is one thread.
+    corpora = [_encode(read_blocks(path), table.add, path, jobs=1) for path in paths]
+    return corpora, table.vocabulary()
 
 
-def encode_sentences(sentences: Iterable[str | Sequence[str]], vocabulary: Vocabulary) -> Corpus:
+def encode_sentences(
+    sentences: Iterable[str | Sequence[str]], vocabulary: Vocabulary, jobs: int | None = None
+) -> Corpus:
     """One document. A sentence is a string or its words; an empty one is a sentence too."""
-    look_up = _table_of(vocabulary).find
-    return _encode(_blocks_of(iter(sentences)), look_up, "the sentences", keep_blank=True)
+    blocks, find = _blocks_of(iter(sentences)), _table_of(vocabulary).find
+    return _encode(blocks, find, "the sentences", jobs, keep_blank=True)
 
 
 def read_vocabulary(path: PathLike) -> Vocabulary:
@@ -84,17 +92,23 @@ def _encode(
     blocks: Iterable[Block],
     look_up: Callable[[Bytes, Ints], Ints],
     path: PathLike,
-    keep_blank: bool,
+    jobs: int | None,
+    keep_blank: bool = False,
 ) -> Corpus:
-    pieces, breaks, size = [np.empty(0, np.int32)], [], 0
-    for block in blocks:
+    def encode_block(block: Block) -> tuple[Ints, Ints]:
+        """The block's tokens, and how many of them come before each blank line."""
         fields = split_fields(block.text)
         ids = look_up(fields.text, fields.spans)
         filled = (np.diff(fields.line_starts) > 0) | keep_blank
         ids, line_ends = _without_markers(ids, fields.line_starts, path, block.first_line)
-        pieces.append(np.insert(ids, line_ends[filled], END))
-        breaks.append(size + (line_ends + np.cumsum(filled))[~filled])
-        size += len(pieces[-1])
+        return np.insert(ids, line_ends[filled], END), (line_ends + np.cumsum(filled))[~filled]
+
+    pieces: list[Ints] = [np.empty(0, np.int32)]
+    breaks, size = [], 0
+    for piece, blank_lines in ordered_map(encode_block, blocks, jobs):
+        pieces.append(piece)
+        breaks.append(size + blank_lines)
+        size += len(piece)
     tokens = np.concatenate(pieces)
     oov_places = np.flatnonzero(tokens == ABSENT)
     tokens[oov_places] = UNKNOWN
