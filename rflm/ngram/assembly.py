@@ -1,6 +1,6 @@
 """Building a model from n-grams that are listed in any order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,17 +12,16 @@ from rflm.ngram.trie import (
     advance,
     allocate_trie,
     find_children,
+    in_slices,
     nodes_of_order,
     set_children,
 )
 from rflm.runtime.arrays import Floats, Ints
-from rflm.runtime.threads import ordered_map
 from rflm.storage import read_only
 from rflm.text.vocabulary import END, START, Vocabulary
 
 UNLISTED_LOGPROB = np.float32(-100 * LOG_TEN)
 """What a word gets that is not among the unigrams, as in KenLM."""
-_SLICE = 1 << 16
 
 
 class NgramList(NamedTuple):
@@ -84,12 +83,6 @@ def _extended(listed: NgramList, words: Ints, logprob: float | np.float32) -> Ng
     )
 
 
-def _in_slices(work: Callable[[slice], None], size: int, jobs: int | None) -> None:
-    parts = [slice(start, min(start + _SLICE, size)) for start in range(0, size, _SLICE)]
-    for _ in ordered_map(work, parts, jobs):
-        pass
-
-
 def _frozen(trie: Trie) -> Trie:
     return Trie(*map(read_only, trie))
 
@@ -105,7 +98,7 @@ def _find_histories(trie: Trie, rows: Ints, jobs: int | None) -> Ints:
             lost |= nodes == MISSING
         nodes[lost] = MISSING
 
-    _in_slices(descend, len(rows), jobs)
+    in_slices(descend, len(rows), jobs)
     return histories
 
 
@@ -162,4 +155,4 @@ def _link(trie: Trie, order: int, jobs: int | None) -> None:
         added = np.flatnonzero(np.isnan(logprobs))
         logprobs[added] = trie.backoffs[histories[part][added]] + shorter[added]
 
-    _in_slices(link, len(histories), jobs)
+    in_slices(link, len(histories), jobs)

@@ -1,25 +1,32 @@
 """The back-off n-gram model."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rflm.model import WordModel
-from rflm.ngram.trie import MISSING, ROOT, Trie, advance, find_children, list_ngrams, nodes_of_order
+from rflm.ngram.trie import (
+    MISSING,
+    ROOT,
+    Trie,
+    advance,
+    find_children,
+    in_slices,
+    list_ngrams,
+    nodes_of_order,
+    walk,
+)
 from rflm.runtime.arrays import Floats, Ints
-from rflm.runtime.threads import ordered_map
 from rflm.storage import Arrays, read_only
 from rflm.text.corpus import Corpus
-from rflm.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from rflm.text.vocabulary import START, UNKNOWN, Vocabulary
 
 LOG_TEN = math.log(10)
 LOG10_ZERO = -99.0
 """How ARPA files write the log of zero."""
-_LANES = 1024
 
 
 class NgramModel(WordModel):
@@ -114,17 +121,11 @@ class NgramModel(WordModel):
         return weights, successors
 
     def score(self, corpus: Corpus, jobs: int | None = None) -> Floats:
-        logprobs = np.empty(len(corpus.tokens))
-        for place, scores, _ in self._walk(corpus, jobs):
-            logprobs[place] = scores
-        return logprobs
+        return self._walk(corpus, jobs)[0]
 
     def states_before(self, corpus: Corpus, jobs: int | None = None) -> Ints:
         """The state in which each of `corpus.tokens` is predicted."""
-        states = np.empty((len(corpus.tokens), 1), np.int32)
-        for place, _, before in self._walk(corpus, jobs):
-            states[place, 0] = before
-        return states
+        return self._walk(corpus, jobs)[1].reshape(-1, 1)
 
     def _checked(self, states: Ints, words: Ints) -> tuple[Ints, Ints]:
         if states.size != words.size:
@@ -146,36 +147,16 @@ class NgramModel(WordModel):
             nodes = np.where(has_length, self.trie.links.take(nodes), nodes)
         return suffixes[::-1]
 
-    def _walk(self, corpus: Corpus, jobs: int | None) -> Iterator[tuple[slice, Floats, Ints]]:
-        """The log probability of every token and the state before it, a stretch at a time.
-
-        A stretch is cut into equal lanes that advance together, wherever its sentences end.
-        A lane begins order - 1 tokens early, which is enough to bring it to the right state.
-        """
+    def _walk(self, corpus: Corpus, jobs: int | None) -> tuple[Floats, Ints]:
+        """The log probability of every token, and the state before it."""
         tokens = _within(corpus.tokens, len(self.vocabulary), "word id")
-        lead = self.order - 1
-        steps = max(40, 8 * lead)
+        logprobs, states = np.empty(len(tokens)), np.empty(len(tokens), np.int32)
 
-        def walk_stretch(start: int) -> tuple[slice, Floats, Ints]:
-            size = min(steps * _LANES, len(tokens) - start)
-            earlier = tokens[max(start - lead, 0) : start + size]
-            padding = (max(lead - start, 0), -size % steps)
-            padded = np.pad(earlier, padding, constant_values=END)
-            words = read_only(sliding_window_view(padded, lead + steps)[::steps].T)
-            logprobs = np.empty(words.shape, np.float32)
-            states = np.zeros((len(words) + 1, words.shape[1]), np.int32)
-            given, ended = read_only(states), words == END
-            for step in range(len(words)):
-                advance(self.trie, given[step], words[step], logprobs[step], states[step + 1])
-                np.putmask(states[step + 1], ended[step], self._start_state)
-            return (
-                slice(start, start + size),
-                logprobs[lead:].T.ravel()[:size],
-                states[lead:-1].T.ravel()[:size],
-            )
+        def walk_stretch(part: slice) -> None:
+            walk(self.trie, self._start_state, tokens, part.start, logprobs[part], states[part])
 
-        stretches = range(0, len(tokens), steps * _LANES)
-        return ordered_map(walk_stretch, stretches, jobs if len(stretches) > 1 else 1)
+        in_slices(walk_stretch, len(tokens), jobs)
+        return logprobs, states
 
 
 def _within(numbers: Ints, limit: int, noun: str) -> Ints:

@@ -8,6 +8,7 @@ The kernels take a group of queries through each step of their searches together
 step do not depend on each other, so the processor overlaps their cache misses.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,16 @@ import numpy as np
 from rflm.runtime.arrays import Floats, Ints
 from rflm.runtime.errors import InputError
 from rflm.runtime.kernels import kernel, step
+from rflm.runtime.threads import ordered_map
+from rflm.text.vocabulary import END
 
 ROOT = 0
 MISSING = -1
 MAX_ORDER = 100
 MAX_NODES = 2**31 - 1
 _GROUP = 512
+_SLICE = 1 << 15
+_WORK_ROWS = 8
 _HALVINGS = 3  # Steps of binary search between sweeps that drop the finished queries.
 
 
@@ -74,6 +79,13 @@ def list_ngrams(trie: Trie, order: int, start: int, stop: int) -> Ints:
         children = np.diff(trie.first_children[first : last + 2].clip(start, stop))
         rows[:, :-1] = np.repeat(list_ngrams(trie, order - 1, first, last + 1), children, axis=0)
     return rows
+
+
+def in_slices(work: Callable[[slice], None], size: int, jobs: int | None) -> None:
+    """Share `size` queries among threads."""
+    parts = [slice(start, min(start + _SLICE, size)) for start in range(0, size, _SLICE)]
+    for _ in ordered_map(work, parts, jobs if len(parts) > 1 else 1):
+        pass
 
 
 def set_children(trie: Trie, order: int, histories: Ints) -> None:
@@ -134,7 +146,7 @@ def _search_group(trie: Trie, parents: Ints, words: Ints, count: int, work: Ints
 @kernel
 def find_children(trie: Trie, parents: Ints, words: Ints, children: Ints) -> None:
     """The child of each parent by its word, or `MISSING`."""
-    work = np.empty((6, _GROUP), np.uint32)
+    work = np.empty((_WORK_ROWS, _GROUP), np.uint32)
     histories, sought = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.uint32)
     for base in range(0, len(words), _GROUP):
         count = min(_GROUP, len(words) - base)
@@ -146,47 +158,86 @@ def find_children(trie: Trie, parents: Ints, words: Ints, children: Ints) -> Non
 
 
 @step
-def _states_of(trie: Trie, nodes: Ints, states: Ints, work: Ints) -> None:
+def _reduce_to_states(trie: Trie, nodes: Ints, states: Ints, count: int, is_state: Ints) -> None:
     """Each node if it is a state, and otherwise its link."""
-    histories, is_state = work[0], work[1]
-    for query in range(len(states)):
-        histories[query] = nodes[query] * (nodes[query] < len(trie.backoffs))
-    for query in range(len(states)):
-        history = histories[query]
+    for query in range(count):
+        states[query] = nodes[query] * (nodes[query] < len(trie.backoffs))
+    for query in range(count):
+        history = states[query]
         has_children = trie.first_children[np.uint32(history + 1)] > trie.first_children[history]
         is_state[query] = (history != ROOT) & (has_children | (trie.backoffs[history] != 0))
-    for query in range(len(states)):
-        histories[query] = nodes[query] * (1 - is_state[query])
-    for query in range(len(states)):
-        states[query] = trie.links[histories[query]] + nodes[query] - histories[query]
+    for query in range(count):
+        states[query] = nodes[query] * (1 - is_state[query])
+    for query in range(count):
+        states[query] = trie.links[states[query]] + nodes[query] - states[query]
+
+
+@step
+def _advance_group(
+    trie: Trie, states: Ints, words: Ints, size: int, logprobs: Floats, work: Ints
+) -> None:
+    """Back off from each state until its word is found. The next states replace `states`."""
+    children, askers, found = work[0], work[6], work[7]
+    for query in range(size):
+        askers[query], logprobs[query] = query, 0.0
+    count = size
+    while count:
+        _search_group(trie, states, words, count, work)
+        failed = np.uint64(0)
+        for query in range(count):
+            state, word, asker = states[query], words[query], askers[query]
+            found[asker] = child = children[query]
+            states[failed], words[failed], askers[failed] = state, word, asker
+            failed += np.uint64(child == ROOT)
+        count = int(np.int64(failed))
+        for query in range(count):
+            logprobs[askers[query]] += trie.backoffs[states[query]]
+            states[query] = trie.links[states[query]]
+    for query in range(size):
+        logprobs[query] += trie.logprobs[found[query]]
+    _reduce_to_states(trie, found, states, size, children)
 
 
 @kernel
 def advance(trie: Trie, states: Ints, words: Ints, logprobs: Floats, next_states: Ints) -> None:
-    """Back off from each state until its word is found."""
-    # Taken from the tuple inside a loop, an array would be reference-counted on every turn.
-    backoffs, links, stored = trie.backoffs, trie.links, trie.logprobs
-    work = np.empty((6, _GROUP), np.uint32)
-    histories, sought = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.uint32)
-    askers, found = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.uint32)
-    weights = np.empty(_GROUP, np.float64)
+    """The log probability of each word in its state, and the state that follows."""
+    work, scores = np.empty((_WORK_ROWS, _GROUP), np.uint32), np.empty(_GROUP, np.float32)
+    current, sought = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.uint32)
     for base in range(0, len(words), _GROUP):
-        size = count = min(_GROUP, len(words) - base)
+        size = min(_GROUP, len(words) - base)
         for query in range(size):
-            histories[query], sought[query] = states[base + query], words[base + query]
-            askers[query], weights[query] = query, 0.0
-        while count:
-            _search_group(trie, histories, sought, count, work)
-            failed = np.uint64(0)
-            for query in range(count):
-                history, word, asker = histories[query], sought[query], askers[query]
-                found[asker] = node = work[0, query]
-                histories[failed], sought[failed], askers[failed] = history, word, asker
-                failed += np.uint64(node == ROOT)
-            count = int(np.int64(failed))
-            for query in range(count):
-                weights[askers[query]] += backoffs[histories[query]]
-                histories[query] = links[histories[query]]
+            current[query], sought[query] = states[base + query], words[base + query]
+        _advance_group(trie, current, sought, size, scores, work)
         for query in range(size):
-            logprobs[base + query] = weights[query] + stored[found[query]]
-        _states_of(trie, found, next_states[base : base + size], work)
+            logprobs[base + query], next_states[base + query] = scores[query], current[query]
+
+
+@kernel
+def walk(
+    trie: Trie, start_state: int, tokens: Ints, first: int, logprobs: Floats, states: Ints
+) -> None:
+    """The log probability of each of `len(states)` tokens from `first`, and the state before it.
+
+    They are cut into equal lanes that advance together, wherever their sentences end. A lane
+    begins order - 1 tokens early, which is enough to bring it to the right state.
+    """
+    work, scores = np.empty((_WORK_ROWS, _GROUP), np.uint32), np.empty(_GROUP, np.float32)
+    current, sought = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.uint32)
+    lead = len(trie.order_starts) - 3
+    # An odd length keeps the lanes from competing for the same sets of the processor's cache.
+    steps = ((len(states) + _GROUP - 1) // _GROUP) | 1
+    lanes = (len(states) + steps - 1) // steps
+    for lane in range(lanes):
+        current[lane] = start_state
+    for turn in range(-lead, steps):
+        lanes -= (lanes - 1) * steps + turn >= len(states)
+        for lane in range(lanes):
+            place = first + lane * steps + turn
+            if place <= 0 or tokens[place - 1] == END:
+                current[lane] = start_state
+            sought[lane] = tokens[max(place, 0)]
+        for lane in range(lanes if turn >= 0 else 0):
+            states[lane * steps + turn] = current[lane]
+        _advance_group(trie, current, sought, lanes, scores, work)
+        for lane in range(lanes if turn >= 0 else 0):
+            logprobs[lane * steps + turn] = scores[lane]

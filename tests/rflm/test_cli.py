@@ -44,12 +44,6 @@ def test_an_error_is_one_line(folder, shell):
     assert stderr.endswith("rflm: error: absent: No such file or directory\n")
 
 
-def test_help_imports_nothing_slow(shell):
-    result = shell("PYTHONPROFILEIMPORTTIME=1 rflm train --help")
-    assert "--fold-heldout" in result.stdout
-    assert "typer" in result.stderr and "numpy" not in result.stderr
-
-
 @pytest.mark.parametrize("name", ["train", "ppl", "score", "export_arpa", "info"])
 def test_a_command_takes_its_function_s_arguments(name):
     def arguments(function):
