@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rflm.text.corpus import Corpus
     from rflm.text.reading import encode_sentences, read_corpus, read_vocabulary
     from rflm.text.vocabulary import Vocabulary
-    from rflm.training import train
+    from rflm.training import adapt, train
 
 __all__ = [
     "Corpus",
@@ -25,6 +25,7 @@ __all__ = [
     "Scores",
     "Vocabulary",
     "WordModel",
+    "adapt",
     "encode_sentences",
     "export_arpa",
     "info",
@@ -47,6 +48,7 @@ __getattr__ = lazy_exports(
         "Scores": "rflm.evaluation",
         "Vocabulary": "rflm.text.vocabulary",
         "WordModel": "rflm.model",
+        "adapt": "rflm.training",
         "encode_sentences": "rflm.text.reading",
         "export_arpa": "rflm.inspection",
         "info": "rflm.inspection",

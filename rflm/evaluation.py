@@ -79,9 +79,14 @@ class Scores:
         return map(self.__getitem__, range(len(self)))
 
 
-def perplexity(model: PathLike | WordModel, text: Text, jobs: int | None = None) -> Perplexity:
-    """The perplexity of `text`. A written `<unk>` is an ordinary word if the model has one."""
-    loaded, corpus = _prepare(model, text, jobs)
+def perplexity(
+    model: PathLike | WordModel, text: Text, jobs: int | None = None, cache: bool = False
+) -> Perplexity:
+    """The perplexity of `text`. A written `<unk>` is an ordinary word if the model has one.
+
+    With `cache`, a forest also draws on the earlier sentences of each document.
+    """
+    loaded, corpus = _prepare(model, text, jobs, cache)
     require_sentences(corpus, _name(text, "the text"))
     logprobs = loaded.score(corpus, jobs)
     oovs = corpus.oov_places if loaded.has_unknown else np.flatnonzero(corpus.tokens == UNKNOWN)
@@ -96,14 +101,20 @@ def perplexity(model: PathLike | WordModel, text: Text, jobs: int | None = None)
     )
 
 
-def score(model: PathLike | WordModel, text: Text, jobs: int | None = None) -> Scores:
-    """The log probability of every token of `text`, each sentence taken on its own."""
-    loaded, corpus = _prepare(model, text, jobs)
+def score(
+    model: PathLike | WordModel, text: Text, jobs: int | None = None, cache: bool = False
+) -> Scores:
+    """The log probability of every token of `text`. See `perplexity` for `cache`."""
+    loaded, corpus = _prepare(model, text, jobs, cache)
     return Scores(loaded.score(corpus, jobs), corpus.sentence_starts)
 
 
-def _prepare(model: PathLike | WordModel, text: Text, jobs: int | None) -> tuple[WordModel, Corpus]:
+def _prepare(
+    model: PathLike | WordModel, text: Text, jobs: int | None, cache: bool
+) -> tuple[WordModel, Corpus]:
     loaded = model if isinstance(model, WordModel) else load_model(model, jobs)
+    if cache:
+        loaded = loaded.with_cache()
     if isinstance(text, str | os.PathLike):
         corpus, _ = read_corpus(text, loaded.vocabulary, jobs)
     else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.errors import InputError
 from rflm.text.corpus import Corpus
 from rflm.text.vocabulary import END, Vocabulary
 
@@ -33,13 +34,20 @@ class WordModel(ABC):
         """Whether `<unk>` has a real probability. Some ARPA files give it none."""
         return True
 
+    def with_cache(self) -> "WordModel":
+        """This model, also drawing on the other sentences of the document."""
+        raise InputError("--cache needs the default kind of model: train one with --kind forest")
+
     def describe(self) -> dict[str, Any]:
         """Facts about the model, for `rflm info`."""
         return {"vocabulary": len(self.vocabulary), "has_unknown": self.has_unknown}
 
     @abstractmethod
     def start(self, contexts: Sequence[Corpus | None]) -> Ints:
-        """A state at the start of a sentence for each context: its document's other sentences."""
+        """A state at the start of a sentence for each context: its document's other sentences.
+
+        The nearest come last. The caller keeps the contexts for as long as it uses the states.
+        """
 
     @abstractmethod
     def advance(self, states: Ints, words: Ints) -> tuple[Floats, Ints]:

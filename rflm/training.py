@@ -2,9 +2,10 @@
 
 import logging
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from rflm.loading import load_model
 from rflm.model import WordModel
 from rflm.ngram.arpa_writer import write_arpa
 from rflm.ngram.kneser_ney import check_order, estimate_kneser_ney
@@ -16,80 +17,171 @@ from rflm.storage import save_model
 from rflm.text.corpus import Corpus
 from rflm.text.coverage import require_known_words, require_sentences
 from rflm.text.reading import read_corpora, read_corpus, read_vocabulary
+from rflm.text.splitting import set_aside, share_also_in
 from rflm.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from rflm.forest.classic import ClassicForest
+    from rflm.forest.multiscale import Forest
 
 log = logging.getLogger(__name__)
 
-DEFAULT_ORDER = 4
-
-
-@dataclass(frozen=True)
-class TrainingJob:
-    """What a trainer is given: the texts as ids, and the arguments of `train`."""
-
-    corpus: Corpus
-    heldout: Corpus | None
-    vocabulary: Vocabulary
-    order: int | None
-    fold_heldout: bool
-    trees: int | None
-    seed: int
-    jobs: int | None
-
-
-def _train_kneser_ney(job: TrainingJob) -> NgramModel:
-    corpus = job.corpus
-    if job.heldout is not None and job.fold_heldout:
-        corpus = Corpus.concatenate([corpus, job.heldout])
-    elif job.heldout is not None:
-        log.info("a Kneser-Ney model uses held-out text only with --fold-heldout")
-    return estimate_kneser_ney(corpus, job.vocabulary, job.order or DEFAULT_ORDER, job.jobs)
-
-
-TRAINERS = {"kn": _train_kneser_ney}
+KINDS = ("forest", "classic", "kn")
+CLASSIC_TREES = 100
+MOST_FOREST_ORDER = 16
+MOST_TREES = 10_000
+MOST_EFFORT = 100
+_REFUSED_OVERLAP = 0.9
 
 
 def train(
     text: PathLike,
     model: PathLike,
-    kind: str = "kn",
-    order: int | None = None,
+    kind: str = "forest",
+    order: int = 4,
     heldout: PathLike | None = None,
     fold_heldout: bool = False,
     vocab: PathLike | None = None,
     trees: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    effort: float = 1.0,
+    sample: float = 1.0,
+    randomise: bool = True,
 ) -> WordModel:
     """Train a model on `text`, a sentence a line; write it to the file `model`; and return it.
 
     A Kneser-Ney model whose name ends in `.arpa` or `.arpa.gz` is written as ARPA.
 
     Args:
-        kind: `kn` is interpolated modified Kneser-Ney.
-        order: The number of words in an n-gram, the predicted one included; 4 by default.
-        heldout: Text to prune and fit a forest on.
+        kind: `forest` is the most accurate; `classic` is the forest of Xu and Jelinek; `kn` is
+            interpolated modified Kneser-Ney.
+        order: The number of words in an n-gram, the predicted one included.
+        heldout: Text to prune and fit a forest on. By default some of `text` is set aside for
+            that, and counted afterwards.
         fold_heldout: Count the held-out text too, once it has served for that.
         vocab: A word list or a `words.txt`; other words become `<unk>`. By default, the
             vocabulary is the words of the text that is counted.
-        trees: The number of trees in a forest.
+        trees: The number of trees in a forest; by default 100 for `classic`.
         seed: The same seed gives the same model, whatever `jobs` is.
         jobs: The number of threads; by default, one a core.
+        effort: Scales the default forest's trees and training time, for accuracy.
+        sample: The share of the n-gram types that each classic tree is grown on.
+        randomise: False gives the one classic tree that tries every position at every node.
     """
-    if kind not in TRAINERS:
-        raise InputError(f"--kind is {kind!r}: give one of {', '.join(TRAINERS)}")
-    if order is not None:
-        check_order(order)
+    _check_settings(kind, order, trees, seed, effort, sample, randomise)
     thread_count(jobs)
     refuse_overwriting(model, [text, heldout, vocab])
     _require_writable(model)
-    texts = _read_texts(text, heldout, fold_heldout, vocab, jobs)
-    trained = TRAINERS[kind](TrainingJob(*texts, order, fold_heldout, trees, seed, jobs))
-    if isinstance(trained, NgramModel) and str(model).endswith((".arpa", ".arpa.gz")):
+    as_arpa = str(model).endswith((".arpa", ".arpa.gz"))
+    if as_arpa and kind != "kn":
+        raise InputError(f"{model}: ARPA cannot hold a forest: add --kind kn, or name another file")
+    corpus, held, vocabulary = _read_texts(text, heldout, fold_heldout, vocab, jobs)
+    trained: NgramModel | ClassicForest | Forest
+    if kind == "kn":
+        if held is not None and fold_heldout:
+            corpus = Corpus.concatenate([corpus, held])
+        elif held is not None:
+            log.info("a Kneser-Ney model uses held-out text only with --fold-heldout")
+        trained = estimate_kneser_ney(corpus, vocabulary, order, jobs)
+    else:
+        corpus, held = _forest_texts(corpus, held, text, heldout)
+        shared: dict[str, Any] = {"order": order, "seed": seed, "jobs": jobs}
+        shared["fold_heldout"] = fold_heldout or heldout is None
+        if kind == "classic":
+            from rflm.forest.classic_training import train_classic
+
+            shared["trees"] = trees or (CLASSIC_TREES if randomise else 1)
+            trained = train_classic(
+                corpus, held, vocabulary, sample=sample, randomise=randomise, **shared
+            )
+        else:
+            from rflm.forest.multiscale_training import train_forest
+
+            trained = train_forest(corpus, held, vocabulary, trees=trees, effort=effort, **shared)
+    if as_arpa and isinstance(trained, NgramModel):
         write_arpa(trained, model, jobs)
     else:
         save_model(trained, model)
     return trained
+
+
+def adapt(
+    model: PathLike, text: PathLike, out: PathLike, seed: int = 0, jobs: int | None = None
+) -> WordModel:
+    """Refit a forest's gates on `text`, from the domain of use; write it to `out`; and return it.
+
+    Nothing is counted, so `text` must not be part of what the model was trained on.
+    """
+    from rflm.forest.multiscale import Forest
+
+    _check_seed(seed)
+    refuse_overwriting(out, [model, text])
+    _require_writable(out)
+    forest = load_model(model, jobs)
+    if not isinstance(forest, Forest):
+        raise InputError(f"{model}: has no gate to adapt: train a model with --kind forest")
+    corpus, _ = read_corpus(text, forest.vocabulary, jobs)
+    require_sentences(corpus, text)
+    require_known_words(corpus, text, model)
+    forest.adapt(corpus, str(text), seed, jobs)
+    save_model(forest, out)
+    return forest
+
+
+def _check_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"--seed is {seed}: give 0 or more")
+
+
+def _check_settings(
+    kind: str,
+    order: int,
+    trees: int | None,
+    seed: int,
+    effort: float,
+    sample: float,
+    randomise: bool,
+) -> None:
+    if kind not in KINDS:
+        raise InputError(f"--kind is {kind!r}: give one of {', '.join(KINDS)}")
+    check_order(order)
+    _check_seed(seed)
+    if kind != "kn" and not 2 <= order <= MOST_FOREST_ORDER:
+        raise InputError(f"--order is {order}: give a forest 2 to {MOST_FOREST_ORDER}")
+    if trees is not None and not 1 <= trees <= MOST_TREES:
+        raise InputError(f"--trees is {trees}: give 1 to {MOST_TREES}")
+    if not 0 < effort <= MOST_EFFORT:
+        raise InputError(f"--effort is {effort}: give more than 0 and at most {MOST_EFFORT}")
+    if not 0 < sample <= 1:
+        raise InputError(f"--sample is {sample}: give more than 0 and at most 1")
+    if effort != 1 and kind != "forest":
+        raise InputError("--effort goes with --kind forest: leave it out")
+    if (sample != 1 or not randomise) and kind != "classic":
+        raise InputError("--sample and --no-randomise go with --kind classic: add that")
+    if not randomise and sample == 1 and (trees or 1) > 1:
+        raise InputError("with --no-randomise every tree would be the same: leave out --trees")
+
+
+def _forest_texts(
+    corpus: Corpus, held: Corpus | None, text: PathLike, heldout: PathLike | None
+) -> tuple[Corpus, Corpus]:
+    """The text to grow trees on, and the text to judge them by."""
+    if held is None:
+        if corpus.sentence_count < 2:
+            raise InputError(
+                f"{text}: is one line, so a forest can set none of it aside: "
+                "give one sentence a line, or use --kind kn"
+            )
+        corpus, held = set_aside(corpus)
+    elif (overlap := share_also_in(held, corpus)) > _REFUSED_OVERLAP:
+        raise InputError(
+            f"{heldout}: {overlap:.0%} of it is also in the training text, so a forest would learn "
+            "to trust its memory too much: give other text, or leave out --heldout"
+        )
+    if len(corpus.tokens) == corpus.sentence_count:
+        raise InputError(f"{text}: has too few words for a forest: use --kind kn")
+    return corpus, held
 
 
 def _require_writable(model: PathLike) -> None:

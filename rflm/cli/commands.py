@@ -14,6 +14,8 @@ program = new_program("Train language models, and score text with them.")
 Model = Annotated[str, Argument(metavar="MODEL", help="A model from `rflm train`, or ARPA.")]
 Text = Annotated[str, Argument(metavar="TEXT", help="A sentence a line; - is standard input.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Threads.  [default: one a core]")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same model.")]
+Cache = Annotated[bool, Option("--cache", help="Draw on each document's earlier sentences.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -21,12 +23,14 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 def train(
     text: Text,
     model: Annotated[str, Argument(metavar="MODEL", help="The file to write.")],
-    kind: Annotated[str, Option("--kind", metavar="KIND", help="kn: modified Kneser-Ney.")] = "kn",
-    order: Annotated[
-        int | None, Option(metavar="N", help="Words in an n-gram.  [default: 4]")
-    ] = None,
+    kind: Annotated[
+        str,
+        Option("--kind", metavar="KIND", help="forest, classic (the papers') or kn (Kneser-Ney)."),
+    ] = "forest",
+    order: Annotated[int, Option(metavar="N", help="Words in an n-gram.")] = 4,
     heldout: Annotated[
-        str | None, Option(metavar="TEXT", help="Text to prune and fit a forest on.")
+        str | None,
+        Option(metavar="TEXT", help="Text to fit a forest on.  [default: set some aside]"),
     ] = None,
     fold_heldout: Annotated[
         bool, Option("--fold-heldout", help="Count the held-out text too, at the end.")
@@ -35,17 +39,39 @@ def train(
         str | None, Option(metavar="FILE", help="A word list or words.txt; other words are <unk>.")
     ] = None,
     trees: Annotated[int | None, Option(metavar="N", help="Trees in a forest.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    seed: Seed = 0,
     jobs: Jobs = None,
+    effort: Annotated[
+        float, Option(metavar="X", help="Scales a forest's size and training time.")
+    ] = 1.0,
+    sample: Annotated[
+        float, Option(metavar="X", help="The share of the n-grams that a classic tree grows on.")
+    ] = 1.0,
+    randomise: Annotated[bool, Option(help="Turn off for a single, plain classic tree.")] = True,
 ) -> None:
     """Train a model on a text."""
-    rflm.train(text, model, kind, order, heldout, fold_heldout, vocab, trees, seed, jobs)
+    fixed = (text, model, kind, order, heldout, fold_heldout, vocab, trees, seed, jobs)
+    rflm.train(*fixed, effort=effort, sample=sample, randomise=randomise)
 
 
 @program.command()
-def ppl(model: Model, text: Text, as_json: AsJson = False, jobs: Jobs = None) -> None:
+def adapt(
+    model: Annotated[str, Argument(metavar="MODEL", help="A default forest.")],
+    text: Text,
+    out: Annotated[str, Argument(metavar="OUT", help="The file to write.")],
+    seed: Seed = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Refit a forest's gate on a little text from the domain of use."""
+    rflm.adapt(model, text, out, seed, jobs)
+
+
+@program.command()
+def ppl(
+    model: Model, text: Text, as_json: AsJson = False, jobs: Jobs = None, cache: Cache = False
+) -> None:
     """Print a text's perplexity, with and without unknown words."""
-    _print_facts(rflm.perplexity(model, text, jobs).as_dict(), as_json)
+    _print_facts(rflm.perplexity(model, text, jobs, cache).as_dict(), as_json)
 
 
 @program.command()
@@ -56,9 +82,10 @@ def score(
         bool, Option("--per-token", help="Each word's, tab-separated, with </s> last.")
     ] = False,
     jobs: Jobs = None,
+    cache: Cache = False,
 ) -> None:
     """Print each sentence's natural log probability."""
-    scores = rflm.score(model, text, jobs)
+    scores = rflm.score(model, text, jobs, cache)
     sys.stdout.buffer.writelines(scores.as_text(per_token))
 
 

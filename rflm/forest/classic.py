@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from rflm.forest.counts import Counts, keys_below
 from rflm.forest.pruning import leaf_probability
 from rflm.forest.tree import FEATURE, LEAF, TOKENS, Tree, descend
-from rflm.forest.window import WindowModel
+from rflm.forest.window import Queries, WindowModel
 from rflm.ngram.model import NgramModel
 from rflm.runtime.arrays import Flags, Floats, Ints
 from rflm.runtime.kernels import kernel
-from rflm.storage import Arrays, nest, read_only, unnest
+from rflm.storage import Arrays, nest, unnest
 from rflm.text.vocabulary import START
 
 
@@ -85,20 +85,16 @@ class ClassicForest(WindowModel):
             arrays |= nest(f"trees/{number}", tree._asdict())
         return arrays
 
-    def tree_probabilities(
-        self, states: Ints, owners: Ints, words: Ints, by_order: Floats
-    ) -> Iterator[Floats]:
+    def tree_probabilities(self, queries: Queries) -> Iterator[Floats]:
         """Each tree's own answer to `probabilities`."""
-        columns = read_only(states[:, 1:].T)
-        asked = has_history(columns)[owners]
+        asked = has_history(queries.histories)[queries.owners]
         for tree in self.trees:
-            found = np.empty(len(words))
-            reached = descend(tree.tree, columns)[owners]
-            _leaf_probabilities(tree, self._discounts, reached, words, by_order, found)
-            yield np.where(asked, found, by_order[:, -1])
+            found = np.empty(len(asked))
+            reached = descend(tree.tree, queries.histories)[queries.owners]
+            _leaf_probabilities(
+                tree, self._discounts, reached, queries.words, queries.by_order, found
+            )
+            yield np.where(asked, found, queries.by_order[:, -1])
 
-    def probabilities(self, states: Ints, owners: Ints, words: Ints, by_order: Floats) -> Floats:
-        total = np.zeros(len(words))
-        for found in self.tree_probabilities(states, owners, words, by_order):
-            total += found
-        return total / len(self.trees)
+    def probabilities(self, queries: Queries) -> Floats:
+        return sum(self.tree_probabilities(queries), np.zeros(1)) / len(self.trees)

@@ -3,8 +3,15 @@
 import numpy as np
 
 from rflm.forest.classic import ClassicForest, ClassicTree, has_history
-from rflm.forest.counts import by_leaf, discounted_mass, index_counts, node_statistics
-from rflm.forest.events import Events, histories_before, select, stable_order, word_events
+from rflm.forest.counts import LeafEvents, by_leaf, discounted_mass, index_counts, node_statistics
+from rflm.forest.events import (
+    Events,
+    histories_before,
+    select,
+    split_sample,
+    stable_order,
+    word_events,
+)
 from rflm.forest.growing import grow_tree
 from rflm.forest.pruning import Judges, prune
 from rflm.forest.tree import FEATURE, LEAF, TOKENS, Tree, descend
@@ -23,8 +30,8 @@ def train_classic(
     heldout: Corpus,
     vocabulary: Vocabulary,
     *,
-    order: int,
-    trees: int,
+    order: int = 4,
+    trees: int = 100,
     seed: int = 0,
     fold_heldout: bool = False,
     sample: float = 1.0,
@@ -47,12 +54,9 @@ def train_classic(
     def make_tree(number: int) -> ClassicTree:
         random = np.random.default_rng([seed, number])
         tree_seed = int(random.integers(1, 1 << 32)) if randomise else 0
-        own, rest = events, select(events, np.empty(0, np.int64))
-        if sample < 1:
-            chosen = random.permutation(len(events.words)) < sample * len(events.words)
-            own, rest = (select(events, np.flatnonzero(side)) for side in (chosen, ~chosen))
+        own, rest = split_sample(events, sample, random)
         tree, leaves, reached = grow_tree(own, tree_seed, guides=guides)
-        filed = by_leaf(leaves, own.words, own.counts)
+        filed = by_leaf([(leaves, own.words, own.counts)])
         masses = discounted_mass(node_statistics(tree, filed), judges.discounts)
         counts = index_counts(tree, filed, len(vocabulary))
         tree, homes = prune(tree, counts, masses, judges, reached)
@@ -86,9 +90,10 @@ def _fill_leaves(
     tree: Tree, parts: list[tuple[Ints, Ints, Ints]], discounts: Floats, vocabulary_size: int
 ) -> ClassicTree:
     """Count the (node reached, word, count) events of `parts` that came as far as a leaf."""
-    reached, words, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    arrived = (tree.nodes[:, FEATURE] == LEAF)[reached]
-    filed = by_leaf(reached[arrived], words[arrived], counts[arrived])
+    is_leaf = tree.nodes[:, FEATURE] == LEAF
+    filed = by_leaf(parts)
+    if not (arrived := is_leaf[filed.leaves]).all():
+        filed = LeafEvents(*(read_only(column[arrived]) for column in filed))
     statistics = node_statistics(tree, filed)
     nodes = tree.nodes.copy()
     nodes[:-1, TOKENS] = statistics[:, 0]

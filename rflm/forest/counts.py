@@ -32,7 +32,9 @@ class LeafEvents(NamedTuple):
     counts: Ints
 
 
-def by_leaf(leaves: Ints, words: Ints, counts: Ints) -> LeafEvents:
+def by_leaf(parts: list[tuple[Ints, Ints, Ints]]) -> LeafEvents:
+    """Join and sort several (leaves, words, counts)."""
+    leaves, words, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     order = stable_order(leaves)
     return LeafEvents(*(read_only(part.take(order), np.int32) for part in (leaves, words, counts)))
 
@@ -74,7 +76,7 @@ def index_counts(tree: Tree, events: LeafEvents, vocabulary_size: int) -> Counts
 
 @step
 def _deepest_holding(path: Ints, depth: int, leaf: int) -> int:
-    """The deepest of the first `depth` nodes of `path` whose subtree began by the earlier `leaf`."""
+    """The deepest of the first `depth` nodes of `path` that also holds the earlier `leaf`."""
     place = 0
     while depth > 1:
         half = depth >> 1

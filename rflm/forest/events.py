@@ -83,14 +83,19 @@ def _add_to_first(columns: Ints, word_ends: Ints, table: Ints, counts: Ints) -> 
         start = end
 
 
-def count_distinct(columns: Ints, words: Ints) -> Events:
-    """Each distinct (column, word), with the number of times it is given. `words` is sorted."""
+def first_occurrences(columns: Ints, words: Ints) -> tuple[Ints, Ints]:
+    """Where each distinct (column, word) is first given, and how often. `words` is sorted."""
     sizes = np.bincount(words)
     counts = np.zeros(len(words), np.int32)
     table = np.empty(2 * sizes.max(initial=0), np.int32)
     _add_to_first(read_only(columns), np.cumsum(sizes), table, counts)
-    kept = np.flatnonzero(counts)
-    return Events(columns.take(kept, axis=1), words[kept], counts[kept])
+    firsts = np.flatnonzero(counts)
+    return firsts, counts[firsts]
+
+
+def count_distinct(columns: Ints, words: Ints) -> Events:
+    firsts, counts = first_occurrences(columns, words)
+    return Events(columns.take(firsts, axis=1), words[firsts], counts)
 
 
 def word_events(tokens: Ints, length: int) -> Events:
@@ -102,3 +107,14 @@ def word_events(tokens: Ints, length: int) -> Events:
 def select(events: Events, chosen: Ints) -> Events:
     """The events at the rising places `chosen`."""
     return Events(events.columns.take(chosen, axis=1), events.words[chosen], events.counts[chosen])
+
+
+def split_sample(
+    events: Events, share: float, random: np.random.Generator
+) -> tuple[Events, Events]:
+    """A share of the events drawn without replacement, and the others."""
+    size = len(events.words)
+    if share >= 1:
+        return events, select(events, np.empty(0, np.int64))
+    chosen = random.permutation(np.arange(size) < share * size)
+    return select(events, np.flatnonzero(chosen)), select(events, np.flatnonzero(~chosen))

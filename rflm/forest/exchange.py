@@ -10,32 +10,31 @@ from typing import NamedTuple
 import numpy as np
 
 from rflm.forest.hashing import draw
+from rflm.forest.likelihood import LEAST_GAIN, rise, x_log_x, x_log_x_table
 from rflm.runtime.arrays import Floats, Ints
 from rflm.runtime.kernels import step
 
 ROW, WORD, COUNT = 0, 1, 2
 """The columns of a node's events, which are sorted by word."""
 
-LEAST_GAIN = 1e-6
-"""A gain in nats below this is rounding error."""
-
 SETTLED = 0.1
 """Sweeps end when one adds less than this share of the gain so far."""
 
-LONGEST_TABLE = 1 << 22
 NO_WORD = 1
+"""Odd, so no pair has it."""
 
 
 class Workspace(NamedTuple):
     """Scratch for one tree. Words and values are numbered afresh in each node."""
 
-    x_log_x: Floats
+    table: Floats
     shared: Ints
     """The events whose word has other events too, as rows of (event, 2 * word, count)."""
     number_of: Ints
     """By feature value: 1 + its number in this node, or 0."""
     event_values: Ints
     notes: Ints
+    """Two numbers an event. A loop that scattered what it also reads would stall on each store."""
     values: Ints
     first_pairs: Ints
     last_pairs: Ints
@@ -56,10 +55,8 @@ class NodeSize(NamedTuple):
 
 
 def new_workspace(events: int, tokens: int, values: int, words: int) -> Workspace:
-    x = np.arange(min(tokens + 1, LONGEST_TABLE), dtype=np.float64)
-    x[1:] *= np.log(x[1:])
     return Workspace(
-        x_log_x=x,
+        table=x_log_x_table(tokens),
         shared=np.empty((events + 1, 3), np.uint32),
         number_of=np.zeros(values, np.uint32),
         event_values=np.empty(events, np.uint32),
@@ -73,11 +70,6 @@ def new_workspace(events: int, tokens: int, values: int, words: int) -> Workspac
         latest=np.empty((values, 2), np.uint32),
         side_counts=np.empty(2 * words, np.int64),
     )
-
-
-@step
-def _f(table: Floats, x: int) -> float:
-    return table[np.uint64(x)] if x < LONGEST_TABLE else x * math.log(x)
 
 
 @step
@@ -165,26 +157,25 @@ def _collect_pairs(space: Workspace, size: NodeSize) -> None:
 
 @step
 def _split_gain(space: Workspace, words: int, left_tokens: int, right_tokens: int) -> float:
-    table = space.x_log_x
-    gain = _f(table, left_tokens + right_tokens) - _f(table, left_tokens) - _f(table, right_tokens)
+    table = space.table
+    gain = rise(table, left_tokens, right_tokens) - x_log_x(table, right_tokens)
     for word in range(words):
         left, right = space.side_counts[2 * word], space.side_counts[2 * word + 1]
-        gain += _f(table, left) + _f(table, right) - _f(table, left + right)
+        gain -= rise(table, left, right) - x_log_x(table, right)
     return gain
 
 
 @step
 def _transfer(table: Floats, source: int, target: int, count: int) -> float:
     """The change in f(source) + f(target) when `count` goes from one to the other."""
-    lost = _f(table, source - count) - _f(table, source)
-    return lost + (_f(table, target + count) - _f(table, target))
+    return rise(table, source, -count) + rise(table, target, count)
 
 
 @step
 def _sweep(space: Workspace, values: int, tokens: int, right_tokens: int) -> tuple[float, int]:
-    """Move each value across if that raises the likelihood. Returns the rise and right tokens."""
-    table, pairs, counts = space.x_log_x, space.pairs, space.side_counts
-    rise = 0.0
+    """Move each value across if that raises the likelihood. Returns the gain and right tokens."""
+    table, pairs, counts = space.table, space.pairs, space.side_counts
+    gained = 0.0
     for value in range(values):
         start, end = np.uint64(space.first_pairs[value]), np.uint64(space.last_pairs[value] + 1)
         here, there = space.sides[value], np.uint8(1 - space.sides[value])
@@ -200,8 +191,8 @@ def _sweep(space: Workspace, values: int, tokens: int, right_tokens: int) -> tup
                 counts[pairs[pair, 0] + there] += pairs[pair, 1]
             space.sides[value] = there
             right_tokens += -moved if here else moved
-            rise += gain
-    return rise, right_tokens
+            gained += gain
+    return gained, right_tokens
 
 
 @step
@@ -219,9 +210,9 @@ def split_values(
         right_tokens = _deal(space, values, seed)
         _collect_pairs(space, size)
         gain = _split_gain(space, size.shared_words, size.tokens - right_tokens, right_tokens)
-        rise = math.inf
-        while rise > SETTLED * max(gain, 0.0):
-            rise, right_tokens = _sweep(space, values, size.tokens, right_tokens)
-            gain += rise
+        gained = math.inf
+        while gained > SETTLED * max(gain, 0.0):
+            gained, right_tokens = _sweep(space, values, size.tokens, right_tokens)
+            gain += gained
     _forget_values(space, values)
     return gain, values

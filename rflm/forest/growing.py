@@ -7,7 +7,6 @@ import numpy as np
 from rflm.forest.events import Events, select
 from rflm.forest.exchange import (
     COUNT,
-    LEAST_GAIN,
     ROW,
     WORD,
     NodeSize,
@@ -17,6 +16,7 @@ from rflm.forest.exchange import (
     split_values,
 )
 from rflm.forest.hashing import draw
+from rflm.forest.likelihood import LEAST_GAIN
 from rflm.forest.tree import FEATURE, LEAF, RIGHT, TABLE, TOKENS, Tree, table_size, write_question
 from rflm.runtime.arrays import Ints
 from rflm.runtime.kernels import kernel, step

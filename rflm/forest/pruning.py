@@ -7,7 +7,7 @@ import numpy as np
 
 from rflm.forest.counts import Counts, keys_below
 from rflm.forest.events import Events
-from rflm.forest.exchange import LEAST_GAIN
+from rflm.forest.likelihood import LEAST_GAIN
 from rflm.forest.tree import FEATURE, LEAF, RIGHT, TABLE, TOKENS, Tree
 from rflm.runtime.arrays import Flags, Floats, Ints
 from rflm.runtime.kernels import kernel, step

@@ -10,7 +10,7 @@ import numpy as np
 
 from rflm.forest.hashing import draw
 from rflm.runtime.arrays import Ints
-from rflm.runtime.kernels import kernel, step
+from rflm.runtime.kernels import kernel, prefetch, step
 from rflm.storage import read_only
 
 FEATURE, RIGHT, TABLE, TOKENS = 0, 1, 2, 3
@@ -19,6 +19,7 @@ FEATURE, RIGHT, TABLE, TOKENS = 0, 1, 2, 3
 LEAF = -1
 LEFT_SIDE, RIGHT_SIDE, UNSEEN = 0, 1, 2
 EMPTY = 0
+TOGETHER = 64
 
 
 class Tree(NamedTuple):
@@ -38,9 +39,14 @@ def table_size(values: int) -> int:
 
 
 @step
+def _home_slot(start: int, end: int, value: int) -> int:
+    return start + ((((value * 0x9E3779B1) & 0xFFFFFFFF) * (end - start)) >> 32)
+
+
+@step
 def _find_slot(slots: Ints, start: int, end: int, value: int) -> int:
     """The slot of the table [start, end) that holds `value`, or the empty one where it belongs."""
-    slot = start + ((((value * 0x9E3779B1) & 0xFFFFFFFF) * (end - start)) >> 32)
+    slot = _home_slot(start, end, value)
     while slots[np.uint64(slot)] != EMPTY and slots[np.uint64(slot)] >> 1 != value + 1:
         slot = slot + 1 if slot + 1 < end else start
     return slot
@@ -66,20 +72,44 @@ def answer(nodes: Ints, slots: Ints, node: int, value: int) -> int:
     return UNSEEN if entry == EMPTY else entry & 1
 
 
+@step
+def child_for(nodes: Ints, slots: Ints, node: int, value: int, seed: int) -> int:
+    """The child that `value` leads to. With seed 0, an unseen value stays at `node`."""
+    side = answer(nodes, slots, node, value)
+    if side == UNSEEN:
+        if seed == 0:
+            return node
+        share = (draw(seed + node, np.int64(value)) * nodes[node, TOKENS]) >> 32
+        side = LEFT_SIDE if share < nodes[node + 1, TOKENS] else RIGHT_SIDE
+    return node + 1 + side * (nodes[node, RIGHT] - node - 1)
+
+
+@step
+def _fetch_question(nodes: Ints, slots: Ints, node: int, value: int) -> None:
+    start, end = np.int64(nodes[node, TABLE]), np.int64(nodes[node + 1, TABLE])
+    prefetch(slots[_home_slot(start, end, np.int64(value)) :])
+    prefetch(nodes[nodes[node, RIGHT]])
+
+
 @kernel
 def _descend(nodes: Ints, slots: Ints, columns: Ints, seed: int, reached: Ints) -> None:
-    for row in range(len(reached)):
-        node = np.int64(0)
-        while nodes[node, FEATURE] != LEAF:
-            value = columns[nodes[node, FEATURE], row]
-            side = answer(nodes, slots, node, value)
-            if side == UNSEEN:
-                if seed == 0:
-                    break
-                share = (draw(seed + node, np.int64(value)) * nodes[node, TOKENS]) >> 32
-                side = LEFT_SIDE if share < nodes[node + 1, TOKENS] else RIGHT_SIDE
-            node = node + 1 if side == LEFT_SIDE else nodes[node, RIGHT]
-        reached[row] = node
+    """Take a few histories down together, so that their waits for memory overlap."""
+    moving = np.empty(TOGETHER, np.int64)
+    for first in range(0, len(reached), TOGETHER):
+        count = min(TOGETHER, len(reached) - first)
+        for place in range(count):
+            moving[place], reached[first + place] = first + place, 0
+        while count and nodes[0, FEATURE] != LEAF:
+            for row in moving[:count]:
+                node = np.int64(reached[row])
+                _fetch_question(nodes, slots, node, columns[nodes[node, FEATURE], row])
+            still = 0
+            for row in moving[:count]:
+                node = np.int64(reached[row])
+                child = child_for(nodes, slots, node, columns[nodes[node, FEATURE], row], seed)
+                reached[row], moving[still] = child, row
+                still += (child != node) & (nodes[child, FEATURE] != LEAF)
+            count = still
 
 
 def descend(tree: Tree, columns: Ints, seed: int = 0) -> Ints:

@@ -8,14 +8,22 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.extending import intrinsic
 
 from rflm.runtime.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 log = logging.getLogger(__name__)
+_STEP_OPTIONS = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 def _fingerprint(function: Callable[..., Any], seen: set[object]) -> bytes:
@@ -57,10 +65,29 @@ def step(function: Function) -> Function:
     It needs no Python wrapper, which shortens compiling, and no reference counting, whose atomic
     operations on every array argument cost more than most small functions do.
     """
-    compiler = numba.njit(
-        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-    )
-    return cast(Function, compiler(function))
+    return cast(Function, numba.njit(**_STEP_OPTIONS)(function))
+
+
+def vector_step(function: Function) -> Function:
+    """A `step` whose sums may be reordered, so that they run on vector registers."""
+    return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **_STEP_OPTIONS)(function))
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, into_every_cache, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        address = builder.bitcast(start, cgutils.voidptr_t)
+        builder.call(function, [address, for_reading, into_every_cache, as_data])
+
+    return numba.void(array), generate
+
+
+prefetch: Callable[[Any], None] = _prefetch
+"""In a kernel: start loading an array's first element, without waiting for it."""
 
 
 class _FirstCompilationNotice(event.Listener):

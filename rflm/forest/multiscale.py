@@ -1,0 +1,160 @@
+"""The default forest: groves, the Kneser-Ney orders and a network, mixed by a gate."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from rflm.adaptive.cache import DocumentCache
+from rflm.forest.components import NgramOrders, SentenceCache
+from rflm.forest.grove import CountedTree, Feature, Grove
+from rflm.forest.mixture import Mixture
+from rflm.neural.gate import FEWEST_TOKENS, Gate
+from rflm.neural.network import WINDOW, Network, Weights
+from rflm.ngram.model import NgramModel
+from rflm.runtime.arrays import Ints
+from rflm.runtime.errors import InputError
+from rflm.runtime.threads import ordered_map
+from rflm.storage import Arrays, nest, unnest
+from rflm.text.corpus import Corpus
+from rflm.text.splitting import at_most
+
+MOST_GATE_TOKENS = 400_000
+MEMORISED = 0.99
+
+
+class Forest(Mixture):
+    """It holds three gates: its own, one that adds the caches, and one for its cached baseline."""
+
+    kind: ClassVar[str] = "forest"
+
+    def __init__(
+        self,
+        ngram: NgramModel,
+        classes: Ints,
+        groves: list[Grove],
+        network: Network,
+        settings: dict[str, Any],
+        gates: Mapping[str, Gate] | None = None,
+    ) -> None:
+        super().__init__(ngram, WINDOW, [NgramOrders(ngram), *groves, SentenceCache(), network])
+        self.classes, self.groves, self.network = classes, groves, network
+        self.order = ngram.order
+        self.settings = {
+            **settings,
+            "order": ngram.order,
+            "trees": sum(len(grove.trees) for grove in groves),
+            "ngram": ngram.settings,
+            "groves": [
+                {"name": grove.name, "features": grove.features, "trees": len(grove.trees)}
+                for grove in groves
+            ],
+        }
+        cache = DocumentCache()
+        cached = Mixture(ngram, WINDOW, [*self.sources, cache])
+        cached.rival = rival = Mixture(ngram, WINDOW, [NgramOrders(ngram, ngram.order), cache])
+        rival.rival = None
+        self._cached = {"cached": cached, "cached_baseline": rival}
+        if gates is not None:
+            self.gates = dict(gates)
+
+    @property
+    def _mixtures(self) -> dict[str, Mixture]:
+        return {"plain": self, **self._cached}
+
+    @property
+    def gates(self) -> dict[str, Gate]:
+        return {name: mixture.gate for name, mixture in self._mixtures.items()}
+
+    @gates.setter
+    def gates(self, gates: dict[str, Gate]) -> None:
+        for name, mixture in self._mixtures.items():
+            mixture.gate = gates[name]
+
+    def with_cache(self) -> Mixture:
+        return self._cached["cached"]
+
+    def fitted_gates(
+        self, text: Corpus, seed: int, jobs: int | None, starts: Mapping[str, Gate] | None = None
+    ) -> dict[str, Gate]:
+        """Gates fitted on `text`, which the model has not counted; from `starts`, if given."""
+        text = _with_short_documents(at_most(text, MOST_GATE_TOKENS), seed)
+        examples = self.with_cache().examples(text, jobs)
+
+        def fit(name: str) -> tuple[str, Gate]:
+            start = starts[name] if starts else None
+            return name, self._mixtures[name].fitted_gate(examples, seed, start)
+
+        return dict(ordered_map(fit, self._mixtures, jobs))
+
+    def adapt(self, text: Corpus, name: str, seed: int = 0, jobs: int | None = None) -> None:
+        """Train the gates further on `text`, which errors call `name`."""
+        if len(text.tokens) < FEWEST_TOKENS:
+            raise InputError(
+                f"{name}: has {len(text.tokens)} tokens, too few to fit a gate on: "
+                f"give {FEWEST_TOKENS} or more"
+            )
+        if _share_counted(self.ngram, text) > MEMORISED:
+            raise InputError(
+                f"{name}: the model has counted nearly all its {self.order}-grams, so the gate "
+                "would learn to trust its memory too much: give text that it was not trained on"
+            )
+        with threadpool_limits(1):
+            self.gates = self.fitted_gates(text, seed, jobs, self.gates)
+        self.settings["adapted_on_tokens"] = len(text.tokens)
+
+    @classmethod
+    def from_arrays(cls, settings: dict[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Forest":
+        classes = arrays["classes"]
+        groves = [
+            Grove(
+                own["name"],
+                [Feature(*feature) for feature in own["features"]],
+                classes,
+                [CountedTree(**unnest(f"trees/{place}/{n}", arrays)) for n in range(own["trees"])],
+            )
+            for place, own in enumerate(settings["groves"])
+        ]
+        ngram = NgramModel.from_arrays(settings["ngram"], unnest("ngram", arrays))
+        forest = cls(
+            ngram, classes, groves, Network(Weights(**unnest("network", arrays))), settings
+        )
+        forest.gates = {name: Gate(**unnest(f"gates/{name}", arrays)) for name in forest._mixtures}
+        return forest
+
+    def arrays(self) -> Arrays:
+        arrays = {"classes": self.classes, **nest("ngram", self.ngram.arrays())}
+        arrays |= nest("network", self.network.weights._asdict())
+        for place, grove in enumerate(self.groves):
+            for number, tree in enumerate(grove.trees):
+                arrays |= nest(f"trees/{place}/{number}", tree._asdict())
+        for name, gate in self.gates.items():
+            arrays |= nest(f"gates/{name}", gate._asdict())
+        return arrays
+
+
+def _with_short_documents(text: Corpus, seed: int) -> Corpus:
+    """Cut the last quarter of a text up, so that gates also learn what little context is worth."""
+    starts = text.sentence_starts
+    last_quarter = starts[3 * len(starts) // 4 :]
+    cuts = last_quarter[np.random.default_rng(seed).random(len(last_quarter)) < 1 / 50]
+    return Corpus(text.tokens, np.union1d(text.document_starts, cuts), text.oov_places)
+
+
+def _share_counted(ngram: NgramModel, text: Corpus) -> float:
+    """The share of tokens for which the model has the whole n-gram, or all since `<s>`.
+
+    Such a token does better than backing off from its longest history would have done.
+    """
+    states = ngram.states_before(text)
+    by_order, _ = ngram.advance_by_order(states, text.tokens)
+    backoffs, _ = ngram.history_statistics(states)
+    places = np.arange(len(text.tokens))
+    before = (
+        places - text.sentence_starts[np.searchsorted(text.sentence_starts, places, "right") - 1]
+    )
+    length = np.minimum(before + 1, ngram.order - 1)
+    backed_off = by_order[places, length - 1] + backoffs[places, length - 1]
+    return float(np.mean(by_order[places, length] > backed_off + 1e-4))

@@ -1,0 +1,1 @@
+"""Small networks in numpy: the forest's gate, and the word vectors behind it."""
