@@ -64,7 +64,7 @@ class _Index:
 
     def count(self, states: Ints, histories: Ints, owners: Ints, words: Ints) -> tuple[Ints, Ints]:
         """A column a component: the count of each query's event, and of each state's history."""
-        names = np.zeros(len(states), np.int64)
+        names: Ints = np.zeros(len(states), np.int64)
         counts, totals = [], []
         for length, spans in enumerate(SPANS):
             if length:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rflm.forest.events import Events, select, stable_order
 from rflm.forest.likelihood import rise, x_log_x_table
-from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.arrays import Floats, Ints, signed
 from rflm.runtime.kernels import kernel, step
 from rflm.text.vocabulary import END, START
 
@@ -89,13 +89,13 @@ def _sweep(
     for word in words:
         doubled = _tally_neighbours(neighbours, state.classes, word, beside)
         best = state.classes[word]
-        _add_word(state, best, beside, doubled, tokens[word], np.int64(-1))
+        _add_word(state, best, beside, doubled, tokens[word], signed(-1))
         _rate_classes(state, table, beside, doubled, tokens[word], gains)
         for own in range(len(gains)):
             if gains[own] > gains[best] and state.members[own] < most:
                 best = own
         state.classes[word] = best
-        _add_word(state, best, beside, doubled, tokens[word], np.int64(1))
+        _add_word(state, best, beside, doubled, tokens[word], signed(1))
 
 
 def word_classes(bigrams: Events, vocabulary_size: int, count: int, spread: float = np.inf) -> Ints:

@@ -11,7 +11,7 @@ from rflm.forest.pruning import leaf_probability
 from rflm.forest.tree import FEATURE, LEAF, TOKENS, Tree, descend
 from rflm.forest.window import Queries, WindowModel
 from rflm.ngram.model import NgramModel
-from rflm.runtime.arrays import Flags, Floats, Ints
+from rflm.runtime.arrays import Flags, Floats, Ints, signed
 from rflm.runtime.kernels import kernel
 from rflm.storage import Arrays, nest, unnest
 from rflm.text.vocabulary import START
@@ -49,7 +49,7 @@ def _leaf_probabilities(
             out[query] = by_order[query, -1]
             continue
         key = words[query] * len(tree.masses) + node
-        start = keys_below(low_keys, directory, key, np.int64(0), len(low_keys))
+        start = keys_below(low_keys, directory, key, signed(0), len(low_keys))
         count = keys_below(low_keys, directory, key + 1, start, len(low_keys)) - start
         tokens, mass = tree.nodes[node, TOKENS], tree.masses[node]
         out[query] = leaf_probability(count, tokens, mass, discounts, by_order[query, -2])

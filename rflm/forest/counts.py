@@ -11,7 +11,7 @@ import numpy as np
 
 from rflm.forest.events import stable_order
 from rflm.forest.tree import FEATURE, LEAF, RIGHT, Tree
-from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.arrays import Floats, Ints, signed, unsigned
 from rflm.runtime.kernels import kernel, step
 from rflm.storage import read_only
 
@@ -42,17 +42,17 @@ def by_leaf(parts: list[tuple[Ints, Ints, Ints]]) -> LeafEvents:
 @step
 def keys_below(low_keys: Ints, directory: Ints, key: int, start: int, end: int) -> int:
     """The number of keys less than `key`, which is known to lie from `start` to `end`."""
-    high = np.uint64(key >> LOW_BITS)
-    place = max(np.int64(directory[high]), start)
-    left = min(np.int64(directory[high + np.uint64(1)]), end) - place
+    high = unsigned(key >> LOW_BITS)
+    place = max(signed(directory[high]), start)
+    left = min(signed(directory[high + unsigned(1)]), end) - place
     if left <= 0:
         return min(place, end)
     low = key & LOW_MASK
     while left > 1:
         half = left >> 1
-        place += half * (low_keys[np.uint64(place + half - 1)] < low)
+        place += half * (low_keys[unsigned(place + half - 1)] < low)
         left -= half
-    return place + (low_keys[np.uint64(place)] < low)
+    return place + (low_keys[unsigned(place)] < low)
 
 
 @kernel
@@ -80,9 +80,9 @@ def _deepest_holding(path: Ints, depth: int, leaf: int) -> int:
     place = 0
     while depth > 1:
         half = depth >> 1
-        place += half * (path[np.uint64(place + half)] <= leaf)
+        place += half * (path[unsigned(place + half)] <= leaf)
         depth -= half
-    return path[np.uint64(place)]
+    return path[unsigned(place)]
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rflm.forest.hashing import draw
-from rflm.runtime.arrays import Ints
+from rflm.runtime.arrays import Ints, signed
 from rflm.runtime.kernels import kernel, step
 from rflm.storage import read_only
 from rflm.text.vocabulary import END, START
@@ -54,7 +54,7 @@ def stable_order(keys: Ints) -> Ints:
 @step
 def _slot_of(columns: Ints, event: int, table: Ints, size: int) -> int:
     """The slot that names an earlier event with the same history, or else an empty one."""
-    mixed = np.int64(0)
+    mixed = signed(0)
     for feature in range(len(columns)):
         mixed = mixed * 1000003 + columns[feature, event]
     slot = (draw(mixed, mixed) * size) >> 32

@@ -11,7 +11,7 @@ import numpy as np
 
 from rflm.forest.hashing import draw
 from rflm.forest.likelihood import LEAST_GAIN, rise, x_log_x, x_log_x_table
-from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.arrays import Floats, Ints, signed, unsigned
 from rflm.runtime.kernels import step
 
 ROW, WORD, COUNT = 0, 1, 2
@@ -78,20 +78,20 @@ def enter_node(space: Workspace, events: Ints) -> NodeSize:
 
     Here and below, conditions that are as good as random are arithmetic and not branches.
     """
-    tokens = shared = words = np.int64(0)
+    tokens = shared = words = signed(0)
     last = len(events) - 1
     continued = False
     for event in range(last + 1):
-        following = events[np.uint64(min(event + 1, last)), WORD]
+        following = events[unsigned(min(event + 1, last)), WORD]
         continues = (following == events[event, WORD]) & (event < last)
-        row = np.uint64(shared)
+        row = unsigned(shared)
         space.shared[row, ROW], space.shared[row, WORD] = event, 2 * words
         space.shared[row, COUNT] = events[event, COUNT]
         tokens += events[event, COUNT]
         shared += continues | continued
         words += continued & (not continues)
         continued = continues
-    return NodeSize(tokens, shared, words)  # type: ignore[arg-type]
+    return NodeSize(tokens, shared, words)
 
 
 @step
@@ -110,7 +110,7 @@ def _number_values(space: Workspace, events: Ints, column: Ints) -> int:
         space.values[number] = space.notes[2 * event]
         space.value_tokens[number] += events[event, COUNT]
         space.last_pairs[number] += 1
-    return np.int64(values)  # type: ignore[return-value]
+    return signed(values)
 
 
 @step
@@ -123,7 +123,7 @@ def _forget_values(space: Workspace, values: int) -> None:
 @step
 def _deal(space: Workspace, values: int, seed: int) -> int:
     """Give each value a side and its stretch of `pairs`. Returns the right side's tokens."""
-    start = right_tokens = np.int64(0)
+    start = right_tokens = signed(0)
     for value in range(values):
         room = space.last_pairs[value]
         space.first_pairs[value], space.last_pairs[value] = start + 1, start
@@ -132,7 +132,7 @@ def _deal(space: Workspace, values: int, seed: int) -> int:
         side = draw(seed, value) & 1 if seed else 0
         space.sides[value] = side
         right_tokens += side * space.value_tokens[value]
-    return right_tokens  # type: ignore[return-value]
+    return right_tokens
 
 
 @step
@@ -177,13 +177,13 @@ def _sweep(space: Workspace, values: int, tokens: int, right_tokens: int) -> tup
     table, pairs, counts = space.table, space.pairs, space.side_counts
     gained = 0.0
     for value in range(values):
-        start, end = np.uint64(space.first_pairs[value]), np.uint64(space.last_pairs[value] + 1)
+        start, end = unsigned(space.first_pairs[value]), unsigned(space.last_pairs[value] + 1)
         here, there = space.sides[value], np.uint8(1 - space.sides[value])
         own_tokens = right_tokens if here else tokens - right_tokens
         moved = space.value_tokens[value]
         gain = -_transfer(table, own_tokens, tokens - own_tokens, moved)
         for pair in range(start, end):
-            word, count = pairs[pair, 0], np.int64(pairs[pair, 1])
+            word, count = pairs[pair, 0], signed(pairs[pair, 1])
             gain += _transfer(table, counts[word + here], counts[word + there], count)
         if gain > LEAST_GAIN:
             for pair in range(start, end):

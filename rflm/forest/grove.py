@@ -20,7 +20,7 @@ from rflm.forest.counts import (
 from rflm.forest.events import stable_order
 from rflm.forest.tree import RIGHT, TOKENS, Tree, descend
 from rflm.forest.window import Queries
-from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.arrays import Floats, Ints, signed
 from rflm.runtime.kernels import kernel, step
 from rflm.storage import read_only
 
@@ -75,9 +75,9 @@ def _find_spans(tree: CountedTree, leaves: Ints, spans: Ints, totals: Floats) ->
     """Each history's node at each size, as its subtree's range; and add up their summaries."""
     nodes = tree.nodes
     for state, leaf in enumerate(leaves):
-        node, end, scale = np.int64(0), np.int64(len(nodes) - 1), 0
+        node, end, scale = signed(0), signed(len(nodes) - 1), 0
         while scale < len(SIZES):
-            right = np.int64(nodes[node, RIGHT])
+            right = signed(nodes[node, RIGHT])
             child, child_end = (node + 1, right) if leaf < right else (right, end)
             while scale < len(SIZES) and (node == leaf or nodes[child, TOKENS] < SIZES[scale]):
                 spans[state, scale, 0], spans[state, scale, 1] = node, end
@@ -92,7 +92,7 @@ def _add_word(tree: CountedTree, word: int, spans: Ints, sums: Floats) -> None:
     """Each size's range lies inside the one before, so each search narrows the next."""
     low_keys, directory = tree.low_keys, tree.directory
     base = word * len(tree.summaries)
-    start, end = np.int64(0), np.int64(len(low_keys))
+    start, end = signed(0), signed(len(low_keys))
     for scale in range(len(SIZES)):
         node = spans[scale, 0]
         start = keys_below(low_keys, directory, base + node, start, end)
@@ -107,7 +107,7 @@ def _add_word(tree: CountedTree, word: int, spans: Ints, sums: Floats) -> None:
 @kernel
 def _add_words(tree: CountedTree, spans: Ints, owners: Ints, words: Ints, sums: Floats) -> None:
     for query in range(len(words)):
-        _add_word(tree, np.int64(words[query]), spans[owners[query]], sums[query])
+        _add_word(tree, signed(words[query]), spans[owners[query]], sums[query])
 
 
 class Grove:

@@ -18,7 +18,7 @@ from rflm.forest.exchange import (
 from rflm.forest.hashing import draw
 from rflm.forest.likelihood import LEAST_GAIN
 from rflm.forest.tree import FEATURE, LEAF, RIGHT, TABLE, TOKENS, Tree, table_size, write_question
-from rflm.runtime.arrays import Ints
+from rflm.runtime.arrays import Ints, signed, unsigned
 from rflm.runtime.kernels import kernel, step
 from rflm.storage import read_only
 
@@ -71,19 +71,19 @@ def _partition(events: Ints, column: Ints, side_of: Ints, spare: Ints) -> tuple[
     `side_of` is 1 for the left, 2 for the right and 0 for an unseen value, whose events are lost.
     Returns where the two sides end.
     """
-    left = right = np.uint64(0)
+    left = right = unsigned(0)
     for event in range(len(events)):
         row, word, count = events[event, ROW], events[event, WORD], events[event, COUNT]
         side = side_of[column[row]]
         # Writing to both places costs less than a branch that cannot be predicted.
         events[left, ROW], events[left, WORD], events[left, COUNT] = row, word, count
         spare[right, ROW], spare[right, WORD], spare[right, COUNT] = row, word, count
-        left += np.uint64(side & 1)
-        right += np.uint64(side >> 1)
+        left += unsigned(side & 1)
+        right += unsigned(side >> 1)
     for moved in range(right):
         for field in range(3):
-            events[left + np.uint64(moved), field] = spare[moved, field]
-    return np.int64(left), np.int64(left + right)  # type: ignore[return-value]
+            events[left + unsigned(moved), field] = spare[moved, field]
+    return signed(left), signed(left + right)
 
 
 @step
@@ -142,9 +142,7 @@ def _grow_nodes(
             for place in range(count):
                 side_of[best[0, place]] = 0
             _push(waiting, depth, (middle, end, guide_start + left, guide_start + both), node)
-            _push(
-                waiting, depth + 1, (start, middle, guide_start, guide_start + left), np.int64(-1)
-            )
+            _push(waiting, depth + 1, (start, middle, guide_start, guide_start + left), signed(-1))
             depth += 2
         node += 1
     nodes[node, FEATURE], nodes[node, RIGHT] = LEAF, 0

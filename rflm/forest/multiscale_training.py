@@ -71,7 +71,9 @@ def train_forest(
     """Grow on `corpus`, fit the gates on `heldout`, then count that too if `fold_heldout`."""
     tokens = corpus.tokens
     counted = Corpus.concatenate([corpus, heldout]) if fold_heldout else corpus
-    plan = plan_forest(len(tokens), np.count_nonzero(np.bincount(tokens)), order, effort, trees)
+    plan = plan_forest(
+        len(tokens), int(np.count_nonzero(np.bincount(tokens))), order, effort, trees
+    )
     settings = {"seed": seed, "effort": effort, "fold_heldout": fold_heldout}
     log.info("finding word classes")
     classes = _find_classes(tokens, len(vocabulary), plan, jobs)
@@ -116,7 +118,7 @@ def _train_parts(
             network = pool.submit(
                 train_network, tokens[:trained], classes[FINE], plan.network, random, report
             )
-            grown = []
+            grown: list[list[_Versions]] = []
             for place, own in enumerate(plan.groves):
                 events = pool.submit(_grove_events, tokens, trained, own).result()
                 grow = partial(_grow, events, own, classes, (seed, place))

@@ -9,7 +9,7 @@ from rflm.forest.counts import Counts, keys_below
 from rflm.forest.events import Events
 from rflm.forest.likelihood import LEAST_GAIN
 from rflm.forest.tree import FEATURE, LEAF, RIGHT, TABLE, TOKENS, Tree
-from rflm.runtime.arrays import Flags, Floats, Ints
+from rflm.runtime.arrays import Flags, Floats, Ints, signed
 from rflm.runtime.kernels import kernel, step
 from rflm.storage import read_only
 
@@ -43,7 +43,7 @@ def _potentials(
     as_grown = np.zeros(size)
     for event, last in enumerate(reached):
         base = judges.events.words[event] * size
-        start = keys_below(low_keys, directory, base, np.int64(0), len(low_keys))
+        start = keys_below(low_keys, directory, base, signed(0), len(low_keys))
         end = keys_below(low_keys, directory, base + size, start, len(low_keys))
         node = 0
         while True:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rflm.forest.hashing import draw
-from rflm.runtime.arrays import Ints
+from rflm.runtime.arrays import Ints, signed, unsigned
 from rflm.runtime.kernels import kernel, prefetch, step
 from rflm.storage import read_only
 
@@ -47,7 +47,7 @@ def _home_slot(start: int, end: int, value: int) -> int:
 def _find_slot(slots: Ints, start: int, end: int, value: int) -> int:
     """The slot of the table [start, end) that holds `value`, or the empty one where it belongs."""
     slot = _home_slot(start, end, value)
-    while slots[np.uint64(slot)] != EMPTY and slots[np.uint64(slot)] >> 1 != value + 1:
+    while slots[unsigned(slot)] != EMPTY and slots[unsigned(slot)] >> 1 != value + 1:
         slot = slot + 1 if slot + 1 < end else start
     return slot
 
@@ -59,7 +59,7 @@ def write_question(slots: Ints, start: int, values: Ints, sides: Ints, count: in
     for slot in range(start, end):
         slots[slot] = EMPTY
     for place in range(count):
-        value = np.int64(values[place])
+        value = signed(values[place])
         slots[_find_slot(slots, start, end, value)] = 2 * (value + 1) + sides[place]
     return end
 
@@ -67,8 +67,8 @@ def write_question(slots: Ints, start: int, values: Ints, sides: Ints, count: in
 @step
 def answer(nodes: Ints, slots: Ints, node: int, value: int) -> int:
     """LEFT_SIDE, RIGHT_SIDE, or UNSEEN for a value that the node did not meet in training."""
-    start, end = np.int64(nodes[node, TABLE]), np.int64(nodes[node + 1, TABLE])
-    entry = slots[np.uint64(_find_slot(slots, start, end, np.int64(value)))]
+    start, end = signed(nodes[node, TABLE]), signed(nodes[node + 1, TABLE])
+    entry = slots[unsigned(_find_slot(slots, start, end, signed(value)))]
     return UNSEEN if entry == EMPTY else entry & 1
 
 
@@ -79,15 +79,15 @@ def child_for(nodes: Ints, slots: Ints, node: int, value: int, seed: int) -> int
     if side == UNSEEN:
         if seed == 0:
             return node
-        share = (draw(seed + node, np.int64(value)) * nodes[node, TOKENS]) >> 32
+        share = (draw(seed + node, signed(value)) * nodes[node, TOKENS]) >> 32
         side = LEFT_SIDE if share < nodes[node + 1, TOKENS] else RIGHT_SIDE
     return node + 1 + side * (nodes[node, RIGHT] - node - 1)
 
 
 @step
 def _fetch_question(nodes: Ints, slots: Ints, node: int, value: int) -> None:
-    start, end = np.int64(nodes[node, TABLE]), np.int64(nodes[node + 1, TABLE])
-    prefetch(slots[_home_slot(start, end, np.int64(value)) :])
+    start, end = signed(nodes[node, TABLE]), signed(nodes[node + 1, TABLE])
+    prefetch(slots[_home_slot(start, end, signed(value)) :])
     prefetch(nodes[nodes[node, RIGHT]])
 
 
@@ -101,11 +101,11 @@ def _descend(nodes: Ints, slots: Ints, columns: Ints, seed: int, reached: Ints) 
             moving[place], reached[first + place] = first + place, 0
         while count and nodes[0, FEATURE] != LEAF:
             for row in moving[:count]:
-                node = np.int64(reached[row])
+                node = signed(reached[row])
                 _fetch_question(nodes, slots, node, columns[nodes[node, FEATURE], row])
             still = 0
             for row in moving[:count]:
-                node = np.int64(reached[row])
+                node = signed(reached[row])
                 child = child_for(nodes, slots, node, columns[nodes[node, FEATURE], row], seed)
                 reached[row], moving[still] = child, row
                 still += (child != node) & (nodes[child, FEATURE] != LEAF)

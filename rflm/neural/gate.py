@@ -32,7 +32,7 @@ class Gate(NamedTuple):
 
 def fixed_weights(probabilities: Floats, prior: Floats) -> Floats:
     """Mixture weights by expectation-maximisation, drawn a little towards `prior`."""
-    weights = prior.astype(np.float32)
+    weights: Floats = prior.astype(np.float32)
     for _ in range(30):
         claims = weights * ((1 / (probabilities @ weights)) @ probabilities)
         weights = (claims + PRIOR_TOKENS * prior) / (len(probabilities) + PRIOR_TOKENS)

@@ -13,7 +13,14 @@ from rflm.forest.components import Evidence
 from rflm.forest.events import histories_before, stable_order
 from rflm.forest.window import Queries
 from rflm.neural.layers import Adam, forward, new_layers, softmax
-from rflm.neural.vectors import learn_histories, learn_words, read_histories, word_shares
+from rflm.neural.vectors import (
+    Choices,
+    Lexicon,
+    learn_histories,
+    learn_words,
+    read_histories,
+    word_shares,
+)
 from rflm.runtime.arrays import Floats, Ints
 from rflm.storage import read_only
 from rflm.text.vocabulary import START
@@ -37,6 +44,10 @@ class Weights(NamedTuple):
     ranks: Ints
     class_starts: Ints
     """The last class is empty: it is that of the words that training never met."""
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.vectors, self.biases, self.members, self.class_starts)
 
     @property
     def class_count(self) -> int:
@@ -86,7 +97,7 @@ class Network:
         order = stable_order(classes)
         found = np.empty(len(order), np.float32)
         asking = (queries.owners[order], classes[order], own.ranks[queries.words[order]])
-        word_shares(own.vectors, own.biases, own.members, own.class_starts, matches, *asking, found)
+        word_shares(own.lexicon, matches, *asking, found)
         class_shares[order] *= found
         return Evidence(class_shares[:, None], signs)
 
@@ -137,10 +148,9 @@ class _Learner:
         )
         class_errors[np.arange(len(words)), classes] -= 1
         match_errors = np.zeros_like(matches)
+        batch = Choices(matches, np.searchsorted(classes, np.arange(count + 2)), own.ranks[words])
         learn_words(
-            *(own.vectors, own.biases, self.squares, own.members, own.class_starts, matches),
-            *(np.searchsorted(classes, np.arange(count + 2)), own.ranks[words]),
-            *(match_errors, self.scratch, pace * VECTOR_RATE),
+            own.lexicon, self.squares, batch, match_errors, self.scratch, pace * VECTOR_RATE
         )
         errors = self.adam.descend(
             signals, np.hstack((class_errors, match_errors)), pace * LAYER_RATE

@@ -1,6 +1,7 @@
 """Kernels over word vectors: reading a history, and choosing a word within its class."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,22 @@ FADING = 0.9
 """Words beyond the slots share the last one, each counting this much of the one after it."""
 BAG = 0.35
 """The weight of the first of those, which gives their sum about the length of one vector."""
+
+
+class Lexicon(NamedTuple):
+    vectors: Floats
+    biases: Floats
+    members: Ints
+    class_starts: Ints
+
+
+class Choices(NamedTuple):
+    """A training batch, sorted by the class of the word to predict."""
+
+    queries: Floats
+    class_starts: Ints
+    ranks: Ints
+    """Where each word to predict is among the lexicon's members."""
 
 
 @vector_step
@@ -86,10 +103,7 @@ def _within_class(
 
 @kernel
 def word_shares(
-    vectors: Floats,
-    biases: Floats,
-    members: Ints,
-    class_starts: Ints,
+    lexicon: Lexicon,
     queries: Floats,
     owners: Ints,
     classes: Ints,
@@ -97,8 +111,10 @@ def word_shares(
     found: Floats,
 ) -> None:
     """The probability of the word at each rank of `members`, given its class and owner's query."""
+    vectors, biases, members, class_starts = lexicon
     shares = np.empty(len(members), np.float32)
-    for row, (owner, own) in enumerate(zip(owners, classes)):  # noqa: B905
+    for row in range(len(found)):
+        owner, own = owners[row], classes[row]
         start, end = class_starts[own], class_starts[own + 1]
         if start == end:
             found[row] = 0
@@ -110,19 +126,16 @@ def word_shares(
 
 @kernel
 def learn_words(
-    vectors: Floats,
-    biases: Floats,
+    lexicon: Lexicon,
     squares: Floats,
-    members: Ints,
-    class_starts: Ints,
-    queries: Floats,
-    batch_starts: Ints,
-    ranks: Ints,
+    batch: Choices,
     errors: Floats,
     scratch: Floats,
     rate: float,
 ) -> None:
     """A step on the choice within classes, for a batch sorted by class. Adds to `errors`."""
+    vectors, biases, members, class_starts = lexicon
+    queries, batch_starts, ranks = batch
     slope = np.empty(vectors.shape[1], np.float32)
     for own in range(len(class_starts) - 1):
         words = members[class_starts[own] : class_starts[own + 1]]
