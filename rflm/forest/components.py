@@ -27,21 +27,21 @@ class Source(Protocol):
 
 
 class NgramOrders:
-    """The Kneser-Ney model, cut off at each order from `lowest` up."""
+    """The Kneser-Ney model, cut off at each order."""
 
     name = "n-gram"
 
-    def __init__(self, ngram: NgramModel, lowest: int = 1) -> None:
-        self.ngram, self.lowest = ngram, lowest
+    def __init__(self, ngram: NgramModel) -> None:
+        self.ngram = ngram
 
     @property
     def components(self) -> list[str]:
-        return [f"order {order}" for order in range(self.lowest, self.ngram.order + 1)]
+        return [f"order {order}" for order in range(1, self.ngram.order + 1)]
 
     def evidence(self, queries: Queries) -> Evidence:
         backoffs, successors = self.ngram.history_statistics(queries.states[:, :1])
         signs = np.hstack((backoffs, np.log1p(successors), successors > 0), dtype=np.float32)
-        return Evidence(queries.by_order[:, self.lowest - 1 :], signs)
+        return Evidence(queries.by_order, signs)
 
 
 def share_or(counts: Floats, totals: Floats, otherwise: Floats) -> Floats:

@@ -54,7 +54,7 @@ class Forest(Mixture):
         }
         cache = DocumentCache()
         cached = Mixture(ngram, WINDOW, [*self.sources, cache])
-        cached.rival = rival = Mixture(ngram, WINDOW, [NgramOrders(ngram, ngram.order), cache])
+        cached.rival = rival = Mixture(ngram, WINDOW, [NgramOrders(ngram), cache])
         rival.rival = None
         self._cached = {"cached": cached, "cached_baseline": rival}
         if gates is not None:
