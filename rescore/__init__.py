@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING
 from rflm.runtime.exports import lazy_exports
 
 if TYPE_CHECKING:
+    from rescore.applying import apply, convert
     from rescore.decoding import decode
     from rescore.formats.reading import read_lattices
     from rescore.formats.symbols import read_word_table
+    from rescore.formats.writing import write_lattices
     from rescore.lattice.batch import LatticeBatch
     from rescore.lattice.best_path import best_paths
+    from rescore.rescoring.old_lm import load_old_lm
+    from rescore.rescoring.options import RescoringOptions
+    from rescore.rescoring.rescorer import Rescorer
     from rescore.scoring.comparison import Comparison, compare
     from rescore.scoring.counts import ErrorCounts
     from rescore.scoring.scores import Score, score
@@ -22,16 +27,22 @@ __all__ = [
     "ErrorCounts",
     "InputError",
     "LatticeBatch",
+    "Rescorer",
+    "RescoringOptions",
     "Score",
     "Tuning",
     "Weights",
+    "apply",
     "best_paths",
     "compare",
+    "convert",
     "decode",
+    "load_old_lm",
     "read_lattices",
     "read_word_table",
     "score",
     "tune",
+    "write_lattices",
 ]
 
 __getattr__ = lazy_exports(
@@ -41,15 +52,21 @@ __getattr__ = lazy_exports(
         "ErrorCounts": "rescore.scoring.counts",
         "InputError": "rflm.runtime.errors",
         "LatticeBatch": "rescore.lattice.batch",
+        "Rescorer": "rescore.rescoring.rescorer",
+        "RescoringOptions": "rescore.rescoring.options",
         "Score": "rescore.scoring.scores",
         "Tuning": "rescore.tuning.tuner",
         "Weights": "rescore.tuning.weights",
+        "apply": "rescore.applying",
         "best_paths": "rescore.lattice.best_path",
         "compare": "rescore.scoring.comparison",
+        "convert": "rescore.applying",
         "decode": "rescore.decoding",
+        "load_old_lm": "rescore.rescoring.old_lm",
         "read_lattices": "rescore.formats.reading",
         "read_word_table": "rescore.formats.symbols",
         "score": "rescore.scoring.scores",
         "tune": "rescore.tuning.tuner",
+        "write_lattices": "rescore.formats.writing",
     },
 )

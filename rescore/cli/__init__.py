@@ -1,11 +1,13 @@
 """The `rescore` program. Its modules import nothing slow until a command runs."""
 
-from rescore.cli import scoring, tuning
+from rescore.cli import lattices, scoring, tuning
 from rflm.runtime.program import new_program, run_program
 
 program = new_program("Rescore speech recognition output, and measure what that gains.")
+program.command()(lattices.apply)
 program.command()(tuning.tune)
 program.command()(tuning.decode)
+program.command()(lattices.convert)
 program.command()(scoring.score)
 program.command()(scoring.compare)
 

@@ -17,8 +17,8 @@ ARC_TYPES = {
 }
 """Whether each is compact, and the bytes of a cost."""
 
-BYTES_PER_ITEM = 24
-"""The most that a state or an arc takes when written, without its frames."""
+BYTES_PER_ITEM, BYTES_PER_FRAME = 24, 4
+"""The most that a state or an arc takes when written, without its frames, and a frame."""
 
 
 @kernel

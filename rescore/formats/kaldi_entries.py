@@ -52,6 +52,10 @@ class EntryReader:
         self._place = match.end() + (self._data[match.end()] == ord(" "))
         return key
 
+    def at_text(self) -> bool:
+        """Whether the lattice that follows a key is text."""
+        return _LINE_END.match(self._data, self._place) is not None
+
     def read_lattice(self, key: str, arcs: ArcList) -> None:
         """Add the lattice that follows to `arcs`."""
         self._look_ahead()

@@ -72,6 +72,18 @@ def input_files(source: PathLike) -> list[Path]:
     return [place.path]
 
 
+def holds_text(source: PathLike) -> bool:
+    """Whether the first lattice is text. A stream, which can be read only once, is not asked."""
+    place = parse_input(source)
+    if (
+        "scp" in place.options
+        or not place.path
+        or not (place.path.is_file() or place.path.is_dir())
+    ):
+        return False
+    return next((reader.at_text() for _, _, reader in _entries(source, False)), False)
+
+
 def _entries(source: PathLike, allow_pipes: bool) -> Iterator[tuple[str, str, EntryReader]]:
     """Each key, with its file and a reader that stands at its lattice."""
     place = parse_input(source)

@@ -1,0 +1,1 @@
+"""Replacing the language model of lattices."""

@@ -1,0 +1,122 @@
+"""The two ways to put a model's costs on lattices: exactly, or in bounded work."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rescore.lattice.batch import NEW_LM, OLD_LM, LatticeBatch, concatenate
+from rescore.lattice.pruning import limit_arcs, prune
+from rescore.rescoring.expansion import Beams, Guide, Stepper, TooManyArcs, expand
+from rescore.rescoring.frontier import SUFFIX_WORDS
+from rescore.rescoring.options import RescoringOptions
+from rescore.tuning.weights import Weights
+from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.errors import InputError
+from rflm.text.corpus import Corpus
+
+Contexts = Sequence[Corpus | None]
+
+_EVERY_HISTORY = (np.inf,) * (SUFFIX_WORDS + 1)
+# A decoder's lattice has one history of its own LM at each state, or very few.
+_OLD_LM_BEAMS = Beams(np.inf, _EVERY_HISTORY, 256)
+_SCOUT_BEAMS = Beams(np.inf, _EVERY_HISTORY, 1)
+# The more last words a history shares with a better one, the less its own future can differ.
+HISTORY_BEAM_SHARES = (0.8, 0.6, 0.45, 0.3, 0.2, 0.1)
+LOOK_AHEAD_MARGIN = 1.0
+SCOUT = False
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A model, and its id for each word of the lattices and for their end."""
+
+    model: Stepper
+    word_ids: Ints
+
+
+class ExactSearch:
+    """Keeps every path, with its exact cost."""
+
+    def __init__(self, options: RescoringOptions) -> None:
+        self._limit = options.arc_limit
+
+    def add_old_lm(self, batch: LatticeBatch, old: Scorer) -> LatticeBatch:
+        return self._expand(batch, old, old.model.start([None] * len(batch)), OLD_LM)
+
+    def add_new_lm(
+        self, batch: LatticeBatch, new: Scorer, baseline: Scorer | None, contexts: Contexts
+    ) -> LatticeBatch:
+        return self._expand(batch, new, new.model.start(contexts), NEW_LM)
+
+    def _expand(self, batch: LatticeBatch, lm: Scorer, starts: Ints, column: str) -> LatticeBatch:
+        """The limit of one lattice holds for a batch too, which is split when it passes that."""
+        try:
+            return expand(batch, lm.model, lm.word_ids, starts, column, most_arcs=self._limit)
+        except TooManyArcs:
+            if len(batch) == 1:
+                raise InputError(
+                    f"{batch.name(0)}: exact rescoring needs more than {self._limit} arcs: "
+                    "leave out --exact, or raise --max-arcs"
+                ) from None
+        # The largest goes first and alone, so that a refusal comes soon.
+        largest = int(np.diff(batch.arc_bounds).argmax())
+        cuts = sorted({0, largest, largest + 1, len(batch) // 2, len(batch)})
+        parts = {
+            first: self._expand(batch.part(first, last), lm, starts[first:last], column)
+            for first, last in sorted(
+                zip(cuts, cuts[1:], strict=False), key=lambda p: p[0] != largest
+            )
+        }
+        return concatenate([parts[first] for first in cuts[:-1]])
+
+
+class PrunedSearch:
+    """Keeps the paths within a beam, and asks about a limited number of histories at any state."""
+
+    def __init__(
+        self, options: RescoringOptions, weights: Weights, on_limit: Callable[[str], None]
+    ) -> None:
+        self._options, self._weights, self._on_limit = options, weights, on_limit
+
+    def add_old_lm(self, batch: LatticeBatch, old: Scorer) -> LatticeBatch:
+        batch = self._within_limit(batch)
+        costs = self._costs(batch)
+        pruning = _OLD_LM_BEAMS, Guide(costs, np.zeros(len(costs)), 0.0)
+        starts = old.model.start([None] * len(batch))
+        return expand(batch, old.model, old.word_ids, starts, OLD_LM, pruning)
+
+    def add_new_lm(
+        self, batch: LatticeBatch, new: Scorer, baseline: Scorer | None, contexts: Contexts
+    ) -> LatticeBatch:
+        beam = self._options.beam
+        histories = [share * beam for share in HISTORY_BEAM_SHARES]
+        beams = Beams(beam + LOOK_AHEAD_MARGIN, histories, self._options.max_histories)
+        batch = self._within_limit(batch.with_costs({NEW_LM: batch.costs[OLD_LM]}))
+        if baseline or SCOUT or not batch.costs[OLD_LM].any():
+            batch = self._pass(batch, baseline or new, contexts, _SCOUT_BEAMS)
+        batch = self._pass(batch, new, contexts, beams)
+        return prune(batch, self._costs(batch), beam)
+
+    def _pass(
+        self, batch: LatticeBatch, lm: Scorer, contexts: Contexts, beams: Beams
+    ) -> LatticeBatch:
+        """Replace the column `NEW_LM`, which serves as the look-ahead."""
+        share = self._options.interpolate
+        estimates = batch.weighted({NEW_LM: share})
+        pruning = beams, Guide(self._costs(batch) - estimates, estimates, share)
+        batch = expand(batch, lm.model, lm.word_ids, lm.model.start(contexts), NEW_LM, pruning)
+        if np.isnan(batch.costs[NEW_LM]).any():
+            raise ValueError("the model gave a log probability of NaN")
+        return batch
+
+    def _costs(self, batch: LatticeBatch) -> Floats:
+        return batch.weighted(self._weights.of_columns(batch.costs))
+
+    def _within_limit(self, batch: LatticeBatch) -> LatticeBatch:
+        dense = np.flatnonzero(np.diff(batch.arc_bounds) > self._options.arc_limit)
+        for lattice in dense:
+            self._on_limit(batch.name(lattice))
+        return (
+            limit_arcs(batch, self._costs(batch), self._options.arc_limit) if len(dense) else batch
+        )
