@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from rescore.formats.reading import read_lattices
     from rescore.formats.symbols import read_word_table
     from rescore.formats.writing import write_lattices
+    from rescore.job.results import Results
+    from rescore.job.runner import run
     from rescore.lattice.batch import LatticeBatch
     from rescore.lattice.best_path import best_paths
     from rescore.rescoring.old_lm import load_old_lm
@@ -29,6 +31,7 @@ __all__ = [
     "LatticeBatch",
     "Rescorer",
     "RescoringOptions",
+    "Results",
     "Score",
     "Tuning",
     "Weights",
@@ -40,6 +43,7 @@ __all__ = [
     "load_old_lm",
     "read_lattices",
     "read_word_table",
+    "run",
     "score",
     "tune",
     "write_lattices",
@@ -54,6 +58,7 @@ __getattr__ = lazy_exports(
         "LatticeBatch": "rescore.lattice.batch",
         "Rescorer": "rescore.rescoring.rescorer",
         "RescoringOptions": "rescore.rescoring.options",
+        "Results": "rescore.job.results",
         "Score": "rescore.scoring.scores",
         "Tuning": "rescore.tuning.tuner",
         "Weights": "rescore.tuning.weights",
@@ -65,6 +70,7 @@ __getattr__ = lazy_exports(
         "load_old_lm": "rescore.rescoring.old_lm",
         "read_lattices": "rescore.formats.reading",
         "read_word_table": "rescore.formats.symbols",
+        "run": "rescore.job.runner",
         "score": "rescore.scoring.scores",
         "tune": "rescore.tuning.tuner",
         "write_lattices": "rescore.formats.writing",

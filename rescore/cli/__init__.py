@@ -1,9 +1,10 @@
 """The `rescore` program. Its modules import nothing slow until a command runs."""
 
-from rescore.cli import lattices, scoring, tuning
+from rescore.cli import job, lattices, scoring, tuning
 from rflm.runtime.program import new_program, run_program
 
 program = new_program("Rescore speech recognition output, and measure what that gains.")
+program.command()(job.run)
 program.command()(lattices.apply)
 program.command()(tuning.tune)
 program.command()(tuning.decode)

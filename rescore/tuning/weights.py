@@ -35,6 +35,11 @@ class Weights:
         if self.lm_weight <= 0:
             raise InputError(f"lm_weight is {self.lm_weight:g}: give a number above 0")
 
+    @property
+    def share(self) -> float:
+        """`interpolate`, which is 1 unless it is set."""
+        return 1.0 if self.interpolate is None else self.interpolate
+
     def values(self) -> dict[str, float]:
         """Every weight that is set, by name."""
         values = {"lm_weight": self.lm_weight, "word_penalty": self.word_penalty}
@@ -49,11 +54,10 @@ class Weights:
 
     def of_columns(self, columns: Iterable[str]) -> dict[str, float]:
         """The factor of each of a lattice's cost columns."""
-        share = 1.0 if self.interpolate is None else self.interpolate
         factors = {
             ACOUSTIC: 1 / self.lm_weight,
-            OLD_LM: 1 - share,
-            NEW_LM: share,
+            OLD_LM: 1 - self.share,
+            NEW_LM: self.share,
             UNKNOWN_WORDS: self.unk_cost or 0.0,
             **self.scales,
         }

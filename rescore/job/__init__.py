@@ -1,0 +1,1 @@
+"""The whole job: rescore, tune, apply, compare and report."""

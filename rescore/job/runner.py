@@ -1,0 +1,155 @@
+"""The order of the job's steps. Whatever can be wrong with the input shows before the slow ones."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from rescore.decoding import decode_batches
+from rescore.formats.reading import input_files, read_lattices
+from rescore.formats.specifiers import parse_input
+from rescore.formats.symbols import WordTable, find_word_table
+from rescore.formats.transcripts import TableSource, read_speakers, read_transcripts
+from rescore.job.rescoring import RescoringSystem
+from rescore.job.results import Results, SystemResult
+from rescore.job.systems import FIRST_PASS, check_names, load_systems
+from rescore.report.directory import ReportDirectory
+from rescore.rescoring.old_lm import load_old_lm
+from rescore.rescoring.options import BEAM, Case, RescoringOptions, Route
+from rescore.scoring.comparison import Comparison, compare_scores
+from rescore.scoring.options import ScoringOptions
+from rescore.scoring.scores import References
+from rescore.tuning.tuner import BATCH_ARCS, check_lattices, tune_batches
+from rescore.tuning.weights import Weights
+from rflm.model import WordModel
+from rflm.runtime.arrays import Ints
+from rflm.runtime.errors import InputError
+from rflm.runtime.files import PathLike
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    *,
+    dev: PathLike,
+    dev_ref: TableSource,
+    test: PathLike,
+    test_ref: TableSource,
+    lm: Mapping[str, PathLike | WordModel],
+    out: PathLike,
+    old_lm: PathLike | WordModel | None = None,
+    words: PathLike | WordTable | None = None,
+    utt2spk: TableSource | None = None,
+    exact: bool = False,
+    beam: float = BEAM,
+    old_lm_route: Route = Route.CHEAPEST,
+    old_lm_scale: float = 1.0,
+    check_old_lm: bool = True,
+    case: Case | None = None,
+    unit: str = "word",
+    style: str = "kaldi",
+    ignore_case: bool | None = None,
+    jobs: int | None = None,
+    allow_scp_pipes: bool = False,
+) -> Results:
+    """Rescore with each model of `lm`, tune on `dev`, apply to `test`, compare, and write `out`.
+
+    Every system is compared with the first pass, and with the baseline: the first n-gram model in
+    `lm`, or else the Kneser-Ney model that a forest holds, which is added as a system. `utt2spk`
+    gives the speakers of the test set. The other arguments are those of `apply` and of `score`.
+    """
+    check_names(lm)
+    _require_rereadable(test)
+    scoring = ScoringOptions.parse(unit, style, ignore_case)
+    options = RescoringOptions(
+        exact=exact, beam=beam, old_lm_scale=old_lm_scale, check_old_lm=check_old_lm, case=case
+    )
+    dev_refs, test_refs = References(dev_ref, scoring), References(test_ref, scoring)
+    test_refs.require_words()
+    speakers = None if utt2spk is None else read_speakers(utt2spk, test_refs.ids)
+    table = find_word_table(dev, words)
+    if words is None:
+        _require_same_words(table, find_word_table(test))
+    models, baseline = load_systems(lm, jobs)
+    old = None if old_lm is None else load_old_lm(old_lm, table, old_lm_route, case, jobs)
+    files = _paths(
+        {"dev": dev, "dev_ref": dev_ref, "test": test, "test_ref": test_ref}
+        | {"old_lm": old_lm, "words": table.file, "utt2spk": utt2spk}
+    )
+    directory = ReportDirectory(out, [FIRST_PASS, *models])
+    directory.prepare(
+        [*files.values(), *_paths(lm).values(), *input_files(dev), *input_files(test)]
+    )
+
+    read = partial(
+        read_lattices, alignments=False, allow_scp_pipes=allow_scp_pipes, batch_arcs=BATCH_ARCS
+    )
+    dev_batches = list(read(dev))
+    check_lattices(dev_batches, table, dev_refs, dev)
+    tuning = tune_batches(dev_batches, table, dev_refs, Weights(), jobs)
+    texts = decode_batches(read(test), table, tuning.weights)
+    first = SystemResult(tuning, test_refs.score(read_transcripts(texts, str(test))), texts)
+    options = replace(options, lm_weight=tuning.weights.lm_weight)
+    rescoring = [RescoringSystem(*named, table, old, options, jobs) for named in models.items()]
+    for system in rescoring:
+        system.check(dev_batches[0])
+    notes = list(_notes(dev_refs, test_refs, baseline))
+    for note in notes:
+        log.warning(note)
+
+    systems = {FIRST_PASS: first}
+    for system in rescoring:
+        tuning = system.tune(dev_batches, dev_refs)
+        texts = system.decode(read(test), tuning.weights)
+        if texts.keys() != first.hypotheses.keys():
+            raise InputError(f"{test}: changed while the job ran: run it again")
+        score = test_refs.score(read_transcripts(texts), check=False)
+        systems[system.name] = SystemResult(tuning, score, texts)
+    comparisons = list(_comparisons(systems, baseline, speakers))
+    results = Results(systems, baseline, comparisons, files | {"lm": _paths(lm)}, notes)
+    directory.write(results)
+    return results
+
+
+def _require_rereadable(test: PathLike) -> None:
+    """The test set is not held: it is read to be checked, and again for each model."""
+    place = parse_input(test)
+    if place.location == "-" or (place.path is not None and place.path.is_fifo()):
+        raise InputError(
+            f"{test}: --test is read more than once, which a stream cannot be: "
+            "name a file, a directory or 'ark:COMMAND |'"
+        )
+
+
+def _require_same_words(table: WordTable, other: WordTable) -> None:
+    if other.words != table.words:
+        raise InputError(
+            f"{table.file} and {other.file} differ: decode both sets with the same words.txt"
+        )
+
+
+def _paths(inputs: Mapping[str, object]) -> dict[str, str]:
+    """Those of the inputs that are files."""
+    return {
+        name: str(given) for name, given in inputs.items() if isinstance(given, str | os.PathLike)
+    }
+
+
+def _notes(dev: References, test: References, baseline: str | None) -> Iterator[str]:
+    if shared := len(set(dev.ids).intersection(test.ids)):
+        yield (
+            f"{shared} utterance ids are in both dev and test. If they are the same speech, "
+            "the test figures are too good."
+        )
+    if baseline is None:
+        yield "No model is or holds an n-gram model, so the only baseline is the first pass."
+
+
+def _comparisons(
+    systems: Mapping[str, SystemResult], baseline: str | None, speakers: Ints | None
+) -> Iterator[Comparison]:
+    for against in (FIRST_PASS,) if baseline is None else (FIRST_PASS, baseline):
+        for name, system in systems.items():
+            if name not in (FIRST_PASS, against):
+                yield compare_scores((against, name), systems[against].test, system.test, speakers)
