@@ -10,12 +10,13 @@
 #   --runs N          of each short job, for a median that leaves out compiling (3)
 #   --copies N        of the test lattices, in the long rescoring job (10)
 #   --added-trees N   over which the cost of a classic tree is averaged (10)
-#   --wide-beam B     to compare the forest's default pruning with (12)
+#   --wide OPTIONS    the pruning to compare the default with, for the forest
+#                     ('--beam 10 --max-histories 64 --max-arcs 500000')
 forest=
 runs=3
 copies=10
 added_trees=10
-wide_beam=12
+wide="--beam 10 --max-histories 64 --max-arcs 500000"
 # shellcheck source=local/recipe.sh
 . "$(dirname "$0")/../../local/recipe.sh"
 parse_options "$@"
@@ -48,6 +49,11 @@ record_ratios() {
     record "$1/ours" "$2" "${metric%_*}_ratio" \
       "$(calculate "$(recorded "$1" "$2" "$metric") / $(recorded ours "$2" "$metric")")"
   done
+}
+
+# time_call SYSTEM SET FUNCTION ARGUMENT...
+time_call() {
+  python "$recipe_dir/time_call.py" "${@:3}" | sed "s/^/$1\t$2\t/" | record_rows
 }
 
 # rescore_both SET IN exact|pruned KALDI_RUNS OUR_OPTION...: into EXP/SET/kaldi and EXP/SET/ours.
@@ -88,6 +94,7 @@ if begin_stage 2 "the perplexity of a hundred copies of the PTB test text, with 
     "$exp/models/ptb.kenlm" "$exp/queries.txt" "$exp/queries.kenlm"
   measure ours queries "$runs" rflm ppl "$exp/models/ptb" "$exp/queries.txt"
   record_ratios kenlm queries
+  time_call ours queries perplexity "$exp/models/ptb" "$exp/queries.txt"
   record kenlm queries perplexity "$(awk '/^Perplexity including/ { printf "%.6g", $NF }' "$exp/queries.kenlm")"
   record_perplexity ours queries "$exp/models/ptb" "$exp/queries.txt"
   tokens=$(awk '/^Tokens/ { print $NF }' "$exp/queries.kenlm")
@@ -129,11 +136,7 @@ if begin_stage 5 "exact rescoring"; then
   rescore_both exact "$test" exact 1 --exact
   record_error_rate wer exact kaldi ours
   record ours exact largest_cost_gap "$("$kaldi" largest_cost_gap "$exp"/exact/{kaldi,ours})"
-  # A model that charges nothing for any word leaves only the removal of the old one.
-  awk '$1 !~ /^(<eps>|#0)$/ { words = words "0\t" $1 "\n"; count++ }
-       END { printf "\\data\\\nngram 1=%d\n\n\\1-grams:\n%s\n\\end\\\n", count, words }' \
-    "$lang/words.txt" >"$exp/models/free.arpa"
-  "${apply[@]}" "$test" "$exp/exact/bare" --lm "$exp/models/free.arpa" --exact
+  "${apply[@]}" "$test" "$exp/exact/bare" --exact
   record ours old-lm-removed largest_graph_cost "$("$kaldi" largest_graph_cost "$exp/exact/bare")"
 fi
 
@@ -174,10 +177,11 @@ if begin_stage 9 "the default forest"; then
   fi
   record_size forest model "$forest"
   "${apply[@]}" "$exp/input/tiny" "$exp/one-lattice/forest" --lm "$forest" # Compiles, if need be.
-  python "$recipe_dir/time_opening.py" "$forest" | sed 's/^/forest\tmodel\t/' | record_rows
+  time_call forest model load_model "$forest"
   measure forest rescoring 1 "${apply[@]}" "$test" "$exp/rescoring/forest" --lm "$forest"
+  read -ra wide_options <<<"$wide"
   measure forest-wide rescoring 1 "${apply[@]}" "$test" "$exp/rescoring/forest-wide" \
-    --lm "$forest" --beam "$wide_beam"
+    --lm "$forest" "${wide_options[@]}"
   record_error_rate wer rescoring forest forest-wide
   kaldi_seconds=$(recorded kaldi exact cpu_seconds)
   if [[ -n $kaldi_seconds ]]; then

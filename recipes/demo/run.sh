@@ -27,5 +27,5 @@ if begin_stage 3 "rescore, tune on dev, and compare on test"; then
     --test "$data/test" --test-ref "$data/test/text" \
     --words "$data/lang/words.txt" --old-lm "$data/lang/G.arpa.gz" \
     --lm "forest=$exp/forest" --out "$exp/rescoring"
-  record_rescoring "$exp/rescoring"
+  sed 1d "$exp/rescoring/results.tsv" | record_rows
 fi

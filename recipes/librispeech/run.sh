@@ -52,7 +52,7 @@ if begin_stage 4 "rescore, tune on dev, and compare on test"; then
     --words "$speech/lang/words.txt" --old-lm "$speech/lang/G.arpa.gz" \
     --lm "kn4=$exp/models/kn4" --lm "classic=$exp/models/classic" --lm "forest=$exp/models/forest" \
     --out "$exp/rescoring" >&2
-  record_rescoring "$exp/rescoring"
+  sed 1d "$exp/rescoring/results.tsv" | record_rows
 fi
 
 show_results

@@ -2,12 +2,14 @@
 
 import csv
 import gzip
+import shutil
 
 import pytest
 
 from tests.conftest import ROOT
 
 DEMO_DATA = ROOT / "recipes" / "demo" / "data"
+UTTERANCES = 20
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +20,7 @@ def demo_text(shell, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def miniature(demo_text, tmp_path_factory):
+def miniature(shell, demo_text, tmp_path_factory):
     """Its name holds a space, as users' folders do. Chapters stand for books."""
     folder = tmp_path_factory.mktemp("small data")
     for name, part, chapters in [
@@ -32,10 +34,18 @@ def miniature(demo_text, tmp_path_factory):
         path = folder / f"{name}.txt.gz"
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(gzip.compress(("\n\n".join(documents) + "\n").encode()))
-    for source in DEMO_DATA.glob("*/*"):
-        link = folder / "librispeech" / source.relative_to(DEMO_DATA)
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(source)
+    shutil.copytree(DEMO_DATA / "lang", folder / "librispeech" / "lang")
+    for part in ("dev", "test"):
+        archive = shell(f"rescore convert '{DEMO_DATA / part}' ark,t:- --to kaldi-text").stdout
+        lattices = archive.split("\n\n")[:UTTERANCES]
+        references = (DEMO_DATA / part / "text").read_text().splitlines(keepends=True)
+        decode = folder / "librispeech" / part
+        decode.mkdir()
+        (decode / "text").write_text("".join(references[:UTTERANCES]))
+        (decode / "num_jobs").write_text("2\n")
+        for job in (0, 1):
+            share = "".join(f"{lattice}\n\n" for lattice in lattices[job::2])
+            (decode / f"lat.{job + 1}.gz").write_bytes(gzip.compress(share.encode()))
     return folder
 
 

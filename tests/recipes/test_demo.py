@@ -42,3 +42,13 @@ def test_the_graph_costs_are_the_first_pass_models(shell, peer, tmp_path):
     ).stdout.split()[1::2]
     assert len(costs) > 450
     assert max(abs(float(cost)) for cost in costs) < 0.01
+
+
+def test_the_demo_on_a_tenth_of_its_text(recipe, tmp_path):
+    assert recipe("demo", "--stop-stage 1") == {}
+    text = tmp_path / "my exp" / "text" / "train.txt"
+    text.write_text("\n\n".join(text.read_text().split("\n\n")[::10]))
+    results = recipe("demo", "--stage 2")
+    assert 10 < results["first-pass", "test", "wer"] < 25
+    assert results["forest", "dev", "wer"] < results["first-pass", "dev", "wer"]
+    assert 0 <= results["forest", "test", "p_vs_kneser-ney"] <= 1
