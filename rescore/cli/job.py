@@ -31,7 +31,9 @@ def run(
         list[str], typer.Option(metavar="NAME=MODEL", help="A system to try; give one or more.")
     ],
     out: Annotated[str, typer.Option(metavar="DIR", help="For reports, hypotheses and weights.")],
-    further_lms: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    further_lms: Annotated[
+        list[str] | None, typer.Argument(hidden=True, metavar="NAME=MODEL")
+    ] = None,
     old_lm: Annotated[
         str | None, typer.Option(metavar="FILE", help="The first pass's LM, as ARPA or G.fst.")
     ] = None,

@@ -31,9 +31,12 @@ class Transcripts:
     utterances: Sequences
     words: Sequence[str]
 
+    def words_of(self, utterance: int) -> list[str]:
+        return [self.words[word] for word in self.utterances[utterance].tolist()]
+
     def word_counts(self) -> dict[str, int]:
         counts = np.bincount(self.utterances.values)
-        return {self.words[word]: int(counts[word]) for word in np.flatnonzero(counts)}
+        return {self.words[word]: int(counts[word]) for word in np.flatnonzero(counts).tolist()}
 
 
 def canonical(text: str) -> str:
@@ -76,7 +79,8 @@ def _lines_of(texts: Mapping[str, str], role: str) -> Iterator[str]:
 
 def _parse(blocks: Iterable[bytes], source: str) -> Transcripts:
     id_table, word_table = WordTable(), WordTable()
-    keys, words, sizes = [np.empty(0, np.int32)], [np.empty(0, np.int32)], [np.empty(0, np.int64)]
+    nothing: Ints = np.empty(0, np.int32)
+    keys, words, sizes = [nothing], [nothing], [nothing]
     for block in blocks:
         # A table takes <UNK> for <unk>, as models do. Doubling the bracket keeps them apart.
         fields = split_fields(canonical(block.decode()).replace("<", "<<").encode())

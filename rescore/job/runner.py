@@ -10,7 +10,7 @@ from rescore.decoding import decode_batches
 from rescore.formats.reading import input_files, read_lattices
 from rescore.formats.specifiers import parse_input
 from rescore.formats.symbols import WordTable, find_word_table
-from rescore.formats.transcripts import TableSource, read_speakers, read_transcripts
+from rescore.formats.transcripts import TableSource, find_ids, read_speakers, read_transcripts
 from rescore.job.rescoring import RescoringSystem
 from rescore.job.results import Results, SystemResult
 from rescore.job.systems import FIRST_PASS, check_names, load_systems
@@ -73,14 +73,6 @@ def run(
         _require_same_words(table, find_word_table(test))
     models, baseline = load_systems(lm, jobs)
     old = None if old_lm is None else load_old_lm(old_lm, table, old_lm_route, case, jobs)
-    files = _paths(
-        {"dev": dev, "dev_ref": dev_ref, "test": test, "test_ref": test_ref}
-        | {"old_lm": old_lm, "words": table.file, "utt2spk": utt2spk}
-    )
-    directory = ReportDirectory(out, [FIRST_PASS, *models])
-    directory.prepare(
-        [*files.values(), *_paths(lm).values(), *input_files(dev), *input_files(test)]
-    )
 
     read = partial(
         read_lattices, alignments=False, allow_scp_pipes=allow_scp_pipes, batch_arcs=BATCH_ARCS
@@ -94,6 +86,14 @@ def run(
     rescoring = [RescoringSystem(*named, table, old, options, jobs) for named in models.items()]
     for system in rescoring:
         system.check(dev_batches[0])
+    files = _paths(
+        {"dev": dev, "dev_ref": dev_ref, "test": test, "test_ref": test_ref}
+        | {"old_lm": old_lm, "words": table.file, "utt2spk": utt2spk}
+    )
+    directory = ReportDirectory(out, [FIRST_PASS, *models])
+    directory.prepare(
+        [*files.values(), *_paths(lm).values(), *input_files(dev), *input_files(test)]
+    )
     notes = list(_notes(dev_refs, test_refs, baseline))
     for note in notes:
         log.warning(note)
@@ -137,11 +137,14 @@ def _paths(inputs: Mapping[str, object]) -> dict[str, str]:
 
 
 def _notes(dev: References, test: References, baseline: str | None) -> Iterator[str]:
-    if shared := len(set(dev.ids).intersection(test.ids)):
-        yield (
-            f"{shared} utterance ids are in both dev and test. If they are the same speech, "
-            "the test figures are too good."
-        )
+    rows = find_ids(dev.ids, test.ids)
+    # Ids alone may coincide, as when each set is numbered from 1.
+    if shared := sum(
+        dev.transcripts.words_of(own) == test.transcripts.words_of(other)
+        for own, other in enumerate(rows.tolist())
+        if other >= 0
+    ):
+        yield f"{shared} test utterances are also in dev, so the test figures are too good."
     if baseline is None:
         yield "No model is or holds an n-gram model, so the only baseline is the first pass."
 

@@ -9,6 +9,7 @@ import rflm
 from rescore import InputError
 from rescore.job import rescoring
 from rescore.report import directory
+from tests.conftest import ROOT
 
 WORDS = ["<eps>", "THE", "CAT", "CAP", "SAT", "ZYX"]
 OLD_LM = "\\data\\\nngram 1=7\n\n\\1-grams:\n-99 <s>\n{}\n\\end\\\n".format(
@@ -105,9 +106,47 @@ def test_the_test_references_have_no_say_in_the_weights(job):
     assert contrary.systems["kn"].test.errors == 60
 
 
+def test_lattices_are_pruned_again_when_the_weight_moves_far(job, tmp_path, monkeypatch):
+    for part in ("dev", "test"):
+        (tmp_path / part).write_text("".join(lattice(f"{part}{n}", 50 + n * 9) for n in range(60)))
+    pruned_at = []
+
+    class Watched(rescoring.Rescorer):
+        def rescore_all(self, *arguments, **keywords):
+            pruned_at.append(self.weights.lm_weight)
+            return super().rescore_all(*arguments, **keywords)
+
+    monkeypatch.setattr(rescoring, "Rescorer", Watched)
+    system = job(beam=25).systems["kn"]
+    _, first, *again, on_test = pruned_at
+    assert again and again[0] > 1.5 * first
+    assert on_test == system.dev.weights.lm_weight
+    assert system.test.errors == 0
+
+
+def test_apply_and_decode_with_its_weights_give_the_jobs_hypotheses(tmp_path):
+    demo = ROOT / "recipes/demo/data"
+    shared = {"words": demo / "lang/words.txt", "old_lm": demo / "lang/G.arpa.gz"}
+    lines = (demo / "dev/text").read_text().splitlines()
+    (tmp_path / "train").write_text("".join(line.split(" ", 1)[1] + "\n" for line in lines[::2]))
+    model = tmp_path / "kn"
+    rflm.train(tmp_path / "train", model, kind="kn", order=2, vocab=shared["words"])
+    sets = {part: demo / part for part in ("dev", "test")}
+    refs = {f"{part}_ref": folder / "text" for part, folder in sets.items()}
+    system = rescore.run(**sets, **refs, **shared, lm={"kn": model}, out=tmp_path).systems["kn"]
+    weights = system.dev.weights.to_dict()
+    assert 0 < weights["interpolate"] < 1
+    del weights["word_penalty"]
+    rescore.apply(sets["test"], tmp_path / "rescored", lm=model, **shared, **weights)
+    weights_file = tmp_path / "systems/kn.weights.json"
+    decoded = rescore.decode(tmp_path / "rescored", words=shared["words"], weights=weights_file)
+    assert decoded == system.hypotheses
+
+
 def test_testing_on_dev_is_noted(job, tmp_path):
     job(test="dev", test_ref="dev.ref")
-    assert "60 utterance ids are in both" in (tmp_path / "out/report.txt").read_text()
+    assert "60 test utterances are also in dev" in (tmp_path / "out/report.txt").read_text()
+    assert not job(test="dev", test_ref={f"dev{n}": "THE CAP SAT" for n in range(60)}).notes
 
 
 def test_names_are_text_and_other_files_are_kept(job, tmp_path):
@@ -148,6 +187,7 @@ def test_bad_input_stops_the_job_before_the_slow_work(changes, message, job, tmp
     shutil.copy("test.ref", "report.txt")
     with pytest.raises((InputError, FileNotFoundError), match=message):
         job(**changes)
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(("lms", "message"), [("kn", "a name and a model"), ("a=kn a=kn", "two")])
