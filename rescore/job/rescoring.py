@@ -44,15 +44,19 @@ class RescoringSystem:
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
 
-    def tune(self, batches: Sequence[LatticeBatch], references: References) -> Tuning:
+    def tune(
+        self, batches: Sequence[LatticeBatch], references: References, first_pass: Weights
+    ) -> Tuning:
         """Rescore and tune; and again, while the weights end far from those used for pruning."""
         rescorer = self._rescorer()
         weights = rescorer.weights
+        # With no share the model gives the first pass back, which tuning must not do worse than.
+        rivals = [replace(first_pass, interpolate=0.0, unk_cost=0.0)]
         for _ in range(MOST_PRUNINGS):
             log.info("%s: rescoring dev and tuning, from %s", self.name, weights)
             stream = rescorer.rescore_all(batches, self.jobs)
             rescored = list(track(stream, f"{self.name}: dev", len(batches)))
-            tuning = tune_batches(rescored, self.words, references, weights, self.jobs)
+            tuning = tune_batches(rescored, self.words, references, weights, self.jobs, rivals)
             weights = tuning.weights
             if self.options.exact or not _far_apart(weights, rescorer.weights):
                 break

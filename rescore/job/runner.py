@@ -100,7 +100,7 @@ def run(
 
     systems = {FIRST_PASS: first}
     for system in rescoring:
-        tuning = system.tune(dev_batches, dev_refs)
+        tuning = system.tune(dev_batches, dev_refs, first.dev.weights)
         texts = system.decode(read(test), tuning.weights)
         if texts.keys() != first.hypotheses.keys():
             raise InputError(f"{test}: changed while the job ran: run it again")

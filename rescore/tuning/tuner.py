@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rescore.decoding import decode_batches
@@ -13,7 +13,7 @@ from rescore.formats.transcripts import TableSource, read_transcripts
 from rescore.lattice.batch import ACOUSTIC, GRAPH, NEW_LM, OLD_LM, UNKNOWN_WORDS, LatticeBatch
 from rescore.scoring.options import ScoringOptions
 from rescore.scoring.scores import References, Score
-from rescore.tuning.search import Axis, Search
+from rescore.tuning.search import Axis, Point, Search
 from rescore.tuning.surface import ErrorSurface
 from rescore.tuning.weights import Weights
 from rflm.runtime.files import PathLike, refuse_overwriting
@@ -50,22 +50,27 @@ def tune_batches(
     references: References,
     start: Weights,
     jobs: int | None = None,
+    rivals: Sequence[Weights] = (),
 ) -> Tuning:
     """Tune jointly the LM weight, the word penalty and every cost column that can matter.
 
-    The errors are never more than at `start`, or than at any point of Kaldi's grid with the other
-    weights as in `start`. The lattices must have passed `check_lattices`.
+    The errors are never more than at `start`, at any of `rivals`, or at any point of Kaldi's grid
+    with the other weights as in `start`. The lattices must have passed `check_lattices`.
     """
     axes = _axes(batches)
     names = [axis.name for axis in axes]
-    origin = tuple(start.values().get(name, 0.0 if name == "unk_cost" else 1.0) for name in names)
+
+    def point_of(weights: Weights) -> Point:
+        values = {"unk_cost": 0.0} | weights.values()
+        return tuple(values.get(name, 1.0) for name in names)
 
     def weights_at(point: Sequence[float]) -> Weights:
         return start.with_values(dict(zip(names, point, strict=True)))
 
     surface = ErrorSurface(batches, words, references, jobs)
     search = Search(axes, lambda points: surface.errors(list(map(weights_at, points))))
-    weights = weights_at(search.minimise([origin, *((*pair, *origin[2:]) for pair in KALDI_GRID)]))
+    grid = [replace(start, lm_weight=lmwt, word_penalty=wip) for lmwt, wip in KALDI_GRID]
+    weights = weights_at(search.minimise([point_of(seed) for seed in (start, *grid, *rivals)]))
     if weights.lm_weight in (LM_WEIGHT.lowest, LM_WEIGHT.highest):
         log.warning(
             "the best LM weight is at its limit, %g: the %s costs do not help on %s",

@@ -143,6 +143,12 @@ def test_apply_and_decode_with_its_weights_give_the_jobs_hypotheses(tmp_path):
     assert decoded == system.hypotheses
 
 
+def test_the_first_pass_is_among_the_settings_tried(job):
+    first, rescored = (system.dev for system in job().systems.values())
+    unshared = first.weights.with_values({"interpolate": 0, "unk_cost": 0})
+    assert (unshared, first.score.errors) in rescored.surface
+
+
 def test_testing_on_dev_is_noted(job, tmp_path):
     job(test="dev", test_ref="dev.ref")
     assert "60 test utterances are also in dev" in (tmp_path / "out/report.txt").read_text()
