@@ -144,7 +144,7 @@ def test_apply_and_decode_with_its_weights_give_the_jobs_hypotheses(tmp_path):
 
 
 def test_the_first_pass_is_among_the_settings_tried(job):
-    first, rescored = (system.dev for system in job().systems.values())
+    first, rescored = (system.dev for system in job(exact=True).systems.values())
     unshared = first.weights.with_values({"interpolate": 0, "unk_cost": 0})
     assert (unshared, first.score.errors) in rescored.surface
 
