@@ -45,7 +45,7 @@ if begin_stage 1 "text, lexicon and a pruned bigram model"; then
 fi
 
 if begin_stage 2 "speak and decode"; then
-  "$exp/venv/bin/python" "$recipe_dir/recognise.py" \
+  "$exp/venv/bin/python" "$recipe_dir/recognise.py" --first-chapter 100 \
     "$exp/text/dev.txt" "$dev_sentences" "$lang" "$exp/dev"
   "$exp/venv/bin/python" "$recipe_dir/recognise.py" \
     "$exp/text/test.txt" "$test_sentences" "$lang" "$exp/test"

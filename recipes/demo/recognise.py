@@ -21,7 +21,7 @@ FRAMES_A_SECOND = 100
 LEAST_POSTERIOR = 1e-6
 
 
-def choose_sentences(text: str, words: dict[str, int], count: int) -> dict[str, str]:
+def choose_sentences(text: str, words: dict[str, int], count: int, first: int) -> dict[str, str]:
     """Sentences by utterance id, drawn from each chapter in turn. A chapter has one voice."""
     chapters = [
         [
@@ -29,7 +29,7 @@ def choose_sentences(text: str, words: dict[str, int], count: int) -> dict[str, 
             for line, sentence in enumerate(chapter.splitlines())
             if len(sentence.split()) in SENTENCE_LENGTHS and set(sentence.split()) <= words.keys()
         ]
-        for number, chapter in enumerate(text.split("\n\n"))
+        for number, chapter in enumerate(text.split("\n\n"), first)
     ]
     distinct = dict(pair for turn in zip_longest(*chapters) for pair in turn if pair)
     return {name: sentence for sentence, name in list(distinct.items())[:count]}
@@ -82,11 +82,13 @@ def main() -> None:
     parser.add_argument("count", type=int, help="how many sentences to speak")
     parser.add_argument("lang", type=Path, help="holds words.txt, lexicon.txt and G.arpa")
     parser.add_argument("out", type=Path)
+    parser.add_argument("--first-chapter", type=int, default=0, help="keeps two sets' ids apart")
     options = parser.parse_args()
     lang, out = options.lang, options.out
     table = map(str.split, (lang / "words.txt").read_text().splitlines())
     words = {word: int(number) for word, number in table}
-    sentences = sorted(choose_sentences(options.text.read_text(), words, options.count).items())
+    chosen = choose_sentences(options.text.read_text(), words, options.count, options.first_chapter)
+    sentences = sorted(chosen.items())
     voices = {name: name.split("-")[0] for name, _ in sentences}
     out.mkdir(parents=True, exist_ok=True)
     (out / "text").write_text("".join(f"{name} {sentence}\n" for name, sentence in sentences))

@@ -9,6 +9,11 @@ def test_the_committed_data_is_small():
     assert 0 < sum(path.stat().st_size for path in DEMO_DATA.glob("*/*")) <= 3_000_000
 
 
+def test_no_utterance_id_is_used_twice():
+    ids = [words[0] for part in ("dev", "test") for words in sentences(DEMO_DATA / part / "text")]
+    assert len(set(ids)) == len(ids) == 450
+
+
 def test_what_is_spoken_comes_from_its_own_part_and_occurs_in_no_other(demo_text):
     texts = {
         path.stem: " " + path.read_text().replace("\n", " \n ") for path in demo_text.iterdir()
@@ -34,7 +39,8 @@ def test_the_graph_costs_are_the_first_pass_models(shell, peer, tmp_path):
         gzip -dc "$lang/G.arpa.gz" |
           arpa2fst --disambig-symbol='#0' --read-symbol-table="$lang/words.txt" - - |
           fstproject --project_type=output > G.fst
-        gzip -dc '{DEMO_DATA}'/*/lat.1.gz | lattice-to-nbest --n=5 --acoustic-scale=0.1 ark:- ark:- |
+        gzip -dc '{DEMO_DATA}'/*/lat.1.gz |
+          lattice-to-nbest --n=5 --acoustic-scale=0.1 ark:- ark:- |
           lattice-lmrescore --lm-scale=-1 ark:- G.fst ark:- |
           nbest-to-linear ark:- ark:/dev/null ark:/dev/null ark,t:-
         """,
