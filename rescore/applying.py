@@ -1,12 +1,16 @@
 """From lattices on disk to lattices on disk: `rescore apply` and `rescore convert`."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 from rescore.formats.reading import read_lattices
+from rescore.formats.specifiers import require_rereadable
 from rescore.formats.symbols import WordTable, find_word_table, read_word_table
+from rescore.formats.transcripts import TableSource
 from rescore.formats.writing import LatticeWriter, Piece
 from rescore.lattice.batch import LatticeBatch
+from rescore.rescoring.contexts import Contexts, find_speakers
 from rescore.rescoring.old_lm import load_old_lm
 from rescore.rescoring.options import (
     BEAM,
@@ -18,6 +22,7 @@ from rescore.rescoring.options import (
     Route,
 )
 from rescore.rescoring.rescorer import Rescorer
+from rescore.tuning.weights import Weights
 from rflm.loading import load_model
 from rflm.model import WordModel
 from rflm.runtime.errors import InputError
@@ -46,6 +51,8 @@ def apply(
     check_old_lm: bool = True,
     unk_cost: float | None = None,
     case: Case | None = None,
+    cache: bool = False,
+    utt2spk: TableSource | None = None,
     jobs: int | None = None,
     allow_scp_pipes: bool = False,
 ) -> int:
@@ -71,6 +78,8 @@ def apply(
         check_old_lm: Stop if the lattices seem to hold the new LM already.
         unk_cost: By default, `interpolate` times the log of the number of words that `lm` lacks.
         case: The case in which to look up the words that an LM lacks as they are.
+        cache: Let a forest draw on first-pass hypotheses of the speaker's other utterances.
+        utt2spk: For `cache`, each utterance's speaker or recording; by default `source/utt2spk`.
         jobs: Threads; the result is the same for any number.
         allow_scp_pipes: Run the commands that an scp file holds.
     """
@@ -92,12 +101,23 @@ def apply(
     files = [Path(name) for name in (lm, old_lm) if not isinstance(name, WordModel | None)]
     for file in files:
         file.stat()  # A mistyped path need not wait for a large ARPA file to be read.
+    speakers = find_speakers(source, utt2spk, "--utt2spk") if cache else None
+    if speakers is not None:
+        require_rereadable(source, "with --cache the input")
+        files += [] if isinstance(speakers, Mapping) else [Path(speakers)]
     writer = LatticeWriter(out, source, protect=[*files, table.file])
     old = None if old_lm is None else load_old_lm(old_lm, table, old_lm_route, case, jobs)
     model = lm if isinstance(lm, WordModel | None) else load_model(lm, jobs)
+    contexts = None
+    if model is not None and speakers is not None:
+        model = model.with_cache()
+        first_pass = read_lattices(source, alignments=False, allow_scp_pipes=allow_scp_pipes)
+        contexts = Contexts(first_pass, table, Weights(lm_weight), speakers)
     rescorer = Rescorer(model, table, old, options)
     batches = read_lattices(source, allow_scp_pipes=allow_scp_pipes)
-    encoded = rescorer.map(lambda batch: writer.encode(rescorer.fold(batch)), batches, jobs)
+    encoded = rescorer.map(
+        lambda batch: writer.encode(rescorer.fold(batch)), batches, jobs, contexts
+    )
     count = writer.write(track(encoded, "rescoring"))
     log.info("wrote %d lattices to %s", count, out)
     return count

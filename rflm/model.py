@@ -11,6 +11,8 @@ from rflm.runtime.errors import InputError
 from rflm.text.corpus import Corpus
 from rflm.text.vocabulary import END, Vocabulary
 
+NO_CACHE = "--cache needs a model with a cache: train one with --kind forest"
+
 
 class WordModel(ABC):
     """A distribution over the next word, given a state.
@@ -34,9 +36,16 @@ class WordModel(ABC):
         """Whether `<unk>` has a real probability. Some ARPA files give it none."""
         return True
 
+    @property
+    def cached(self) -> "WordModel | None":
+        """This model, also drawing on the other sentences of the document, if it can."""
+        return None
+
     def with_cache(self) -> "WordModel":
-        """This model, also drawing on the other sentences of the document."""
-        raise InputError("--cache needs the default kind of model: train one with --kind forest")
+        """`cached`, or an error."""
+        if self.cached is None:
+            raise InputError(NO_CACHE)
+        return self.cached
 
     def describe(self) -> dict[str, Any]:
         """Facts about the model, for `rflm info`."""

@@ -39,6 +39,12 @@ def run(
     ] = None,
     words: WordsOption = None,
     utt2spk: SpeakersOption = None,
+    cache: Annotated[
+        bool, typer.Option("--cache", help="Also try forests with the speaker's other hypotheses.")
+    ] = False,
+    dev_utt2spk: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The speakers of dev, for --cache.")
+    ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Rescore without pruning.")] = False,
     beam: Annotated[float, typer.Option(metavar="B", help="The beam of pruning.")] = BEAM,
     old_lm_route: RouteOption = Route.CHEAPEST,
@@ -68,6 +74,8 @@ def run(
         old_lm=old_lm,
         words=words,
         utt2spk=utt2spk,
+        cache=cache,
+        dev_utt2spk=dev_utt2spk,
         exact=exact,
         beam=beam,
         old_lm_route=old_lm_route,

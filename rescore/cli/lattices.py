@@ -80,6 +80,12 @@ def apply(
         ),
     ] = None,
     case: LetterCaseOption = None,
+    cache: Annotated[
+        bool, typer.Option("--cache", help="Let a forest draw on the speaker's other hypotheses.")
+    ] = False,
+    utt2spk: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Speakers or recordings, for --cache.")
+    ] = None,
     jobs: JobsOption = None,
     allow_scp_pipes: ScpPipesOption = False,
 ) -> None:
@@ -101,6 +107,8 @@ def apply(
         check_old_lm=check_old_lm,
         unk_cost=unk_cost,
         case=case,
+        cache=cache,
+        utt2spk=utt2spk,
         jobs=jobs,
         allow_scp_pipes=allow_scp_pipes,
     )

@@ -47,6 +47,15 @@ def parse_input(source: PathLike) -> Specifier:
     return place
 
 
+def require_rereadable(source: PathLike, role: str) -> None:
+    place = parse_input(source)
+    if place.location == "-" or (place.path is not None and place.path.is_fifo()):
+        raise InputError(
+            f"{source}: {role} is read more than once, which a stream cannot be: "
+            "name a file, a directory or 'ark:COMMAND |'"
+        )
+
+
 def parse_output(target: PathLike) -> Specifier:
     """Read a wspecifier or a bare path."""
     place = _parse(target, _WRITE_OPTIONS)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from rescore.decoding import decode_batches
 from rescore.formats.symbols import WordTable
 from rescore.lattice.batch import LatticeBatch
+from rescore.rescoring.contexts import Contexts
 from rescore.rescoring.old_lm import OldLm
 from rescore.rescoring.options import RescoringOptions
 from rescore.rescoring.rescorer import Rescorer
@@ -35,6 +36,8 @@ class RescoringSystem:
     old_lm: OldLm | None
     options: RescoringOptions
     jobs: int | None
+    dev_contexts: Contexts | None = None
+    test_contexts: Contexts | None = None
 
     def check(self, batch: LatticeBatch) -> None:
         """Try a few lattices, so that a model that does not suit them stops the job early."""
@@ -54,7 +57,7 @@ class RescoringSystem:
         rivals = [replace(first_pass, interpolate=0.0, unk_cost=0.0)]
         for _ in range(MOST_PRUNINGS):
             log.info("%s: rescoring dev and tuning, from %s", self.name, weights)
-            stream = rescorer.rescore_all(batches, self.jobs)
+            stream = rescorer.rescore_all(batches, self.jobs, self.dev_contexts)
             rescored = list(track(stream, f"{self.name}: dev", len(batches)))
             tuning = tune_batches(rescored, self.words, references, weights, self.jobs, rivals)
             weights = tuning.weights
@@ -66,7 +69,7 @@ class RescoringSystem:
     def decode(self, batches: Iterable[LatticeBatch], weights: Weights) -> dict[str, str]:
         """Rescore a stream of lattices, keeping only each one's best words."""
         log.info("%s: rescoring test, at %s", self.name, weights)
-        stream = self._rescorer(weights).rescore_all(batches, self.jobs)
+        stream = self._rescorer(weights).rescore_all(batches, self.jobs, self.test_contexts)
         return decode_batches(track(stream, f"{self.name}: test"), self.words, weights)
 
     def _rescorer(self, weights: Weights | None = None) -> Rescorer:

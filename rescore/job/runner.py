@@ -2,19 +2,20 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
 from rescore.decoding import decode_batches
 from rescore.formats.reading import input_files, read_lattices
-from rescore.formats.specifiers import parse_input
+from rescore.formats.specifiers import require_rereadable
 from rescore.formats.symbols import WordTable, find_word_table
 from rescore.formats.transcripts import TableSource, find_ids, read_speakers, read_transcripts
 from rescore.job.rescoring import RescoringSystem
 from rescore.job.results import Results, SystemResult
-from rescore.job.systems import FIRST_PASS, check_names, load_systems
+from rescore.job.systems import FIRST_PASS, cached_systems, check_names, load_systems
 from rescore.report.directory import ReportDirectory
+from rescore.rescoring.contexts import Contexts, find_speakers
 from rescore.rescoring.old_lm import load_old_lm
 from rescore.rescoring.options import BEAM, Case, RescoringOptions, Route
 from rescore.scoring.comparison import Comparison, compare_scores
@@ -41,6 +42,8 @@ def run(
     old_lm: PathLike | WordModel | None = None,
     words: PathLike | WordTable | None = None,
     utt2spk: TableSource | None = None,
+    cache: bool = False,
+    dev_utt2spk: TableSource | None = None,
     exact: bool = False,
     beam: float = BEAM,
     old_lm_route: Route = Route.CHEAPEST,
@@ -58,9 +61,12 @@ def run(
     Every system is compared with the first pass, and with the baseline: the first n-gram model in
     `lm`, or else the Kneser-Ney model that a forest holds, which is added as a system. `utt2spk`
     gives the speakers of the test set. The other arguments are those of `apply` and of `score`.
+
+    `cache` adds a system `NAME+cache` for each model that has one, and Kneser-Ney with the same
+    cache as their baseline. `dev_utt2spk` then gives the speakers of the development set.
     """
     check_names(lm)
-    _require_rereadable(test)
+    require_rereadable(test, "--test")  # It is not held, but read again for each model.
     scoring = ScoringOptions.parse(unit, style, ignore_case)
     options = RescoringOptions(
         exact=exact, beam=beam, old_lm_scale=old_lm_scale, check_old_lm=check_old_lm, case=case
@@ -72,6 +78,7 @@ def run(
     if words is None:
         _require_same_words(table, find_word_table(test))
     models, baseline = load_systems(lm, jobs)
+    cached, cached_baseline = cached_systems(models) if cache else ({}, None)
     old = None if old_lm is None else load_old_lm(old_lm, table, old_lm_route, case, jobs)
 
     read = partial(
@@ -84,13 +91,23 @@ def run(
     first = SystemResult(tuning, test_refs.score(read_transcripts(texts, str(test))), texts)
     options = replace(options, lm_weight=tuning.weights.lm_weight)
     rescoring = [RescoringSystem(*named, table, old, options, jobs) for named in models.items()]
+    if cache:
+        dev_speakers = find_speakers(dev, dev_utt2spk, "--dev-utt2spk", utt2spk)
+        contexts = (
+            Contexts(dev_batches, table, tuning.weights, dev_speakers),
+            Contexts(read(test), table, tuning.weights, find_speakers(test, utt2spk, "--utt2spk")),
+        )
+        rescoring += [
+            RescoringSystem(*named, table, old, options, jobs, *contexts)
+            for named in cached.items()
+        ]
     for system in rescoring:
         system.check(dev_batches[0])
     files = _paths(
         {"dev": dev, "dev_ref": dev_ref, "test": test, "test_ref": test_ref}
-        | {"old_lm": old_lm, "words": table.file, "utt2spk": utt2spk}
+        | {"old_lm": old_lm, "words": table.file, "utt2spk": utt2spk, "dev_utt2spk": dev_utt2spk}
     )
-    directory = ReportDirectory(out, [FIRST_PASS, *models])
+    directory = ReportDirectory(out, [FIRST_PASS, *models, *cached])
     directory.prepare(
         [*files.values(), *_paths(lm).values(), *input_files(dev), *input_files(test)]
     )
@@ -106,20 +123,14 @@ def run(
             raise InputError(f"{test}: changed while the job ran: run it again")
         score = test_refs.score(read_transcripts(texts), check=False)
         systems[system.name] = SystemResult(tuning, score, texts)
-    comparisons = list(_comparisons(systems, baseline, speakers))
+    comparisons = _against(FIRST_PASS, systems, systems, speakers)
+    if baseline:
+        comparisons += _against(baseline, systems, systems, speakers)
+    if cached_baseline:
+        comparisons += _against(cached_baseline, cached, systems, speakers)
     results = Results(systems, baseline, comparisons, files | {"lm": _paths(lm)}, notes)
     directory.write(results)
     return results
-
-
-def _require_rereadable(test: PathLike) -> None:
-    """The test set is not held: it is read to be checked, and again for each model."""
-    place = parse_input(test)
-    if place.location == "-" or (place.path is not None and place.path.is_fifo()):
-        raise InputError(
-            f"{test}: --test is read more than once, which a stream cannot be: "
-            "name a file, a directory or 'ark:COMMAND |'"
-        )
 
 
 def _require_same_words(table: WordTable, other: WordTable) -> None:
@@ -149,10 +160,11 @@ def _notes(dev: References, test: References, baseline: str | None) -> Iterator[
         yield "No model is or holds an n-gram model, so the only baseline is the first pass."
 
 
-def _comparisons(
-    systems: Mapping[str, SystemResult], baseline: str | None, speakers: Ints | None
-) -> Iterator[Comparison]:
-    for against in (FIRST_PASS,) if baseline is None else (FIRST_PASS, baseline):
-        for name, system in systems.items():
-            if name not in (FIRST_PASS, against):
-                yield compare_scores((against, name), systems[against].test, system.test, speakers)
+def _against(
+    baseline: str, names: Iterable[str], systems: Mapping[str, SystemResult], speakers: Ints | None
+) -> list[Comparison]:
+    return [
+        compare_scores((baseline, name), systems[baseline].test, systems[name].test, speakers)
+        for name in names
+        if name not in (FIRST_PASS, baseline)
+    ]

@@ -5,13 +5,14 @@ from itertools import count
 from pathlib import Path
 
 from rflm.loading import load_model
-from rflm.model import WordModel
+from rflm.model import NO_CACHE, WordModel
 from rflm.ngram.model import NgramModel
 from rflm.runtime.errors import InputError
 from rflm.runtime.files import PathLike
 
 FIRST_PASS = "first-pass"
 HELD_BASELINE = "kneser-ney"
+CACHED = "+cache"
 # A spreadsheet takes a cell that begins with one of these for a formula or a quotation.
 _NOT_TEXT = ("=", "+", "-", "@", '"')
 
@@ -59,3 +60,18 @@ def load_systems(
             name = unused_name(HELD_BASELINE, models)
             return {name: held, **models}, name
     return models, None
+
+
+def cached_systems(models: Mapping[str, WordModel]) -> tuple[dict[str, WordModel], str | None]:
+    """A further system for each model that has a cache, and the name of their baseline."""
+    able = {name: model.cached for name, model in models.items() if model.cached is not None}
+    if not able:
+        raise InputError(NO_CACHE)
+    systems: dict[str, WordModel] = {}
+    baseline = None
+    if held := next(filter(None, (model.baseline for model in able.values())), None):
+        baseline = unused_name(HELD_BASELINE + CACHED, models)
+        systems[baseline] = held
+    for name, model in able.items():
+        systems[unused_name(name + CACHED, [*models, *systems])] = model
+    return systems, baseline

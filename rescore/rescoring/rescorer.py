@@ -20,6 +20,7 @@ from rescore.lattice.batch import (
     LatticeBatch,
     concatenate,
 )
+from rescore.rescoring.contexts import Contexts
 from rescore.rescoring.diagnosis import was_rescored_before
 from rescore.rescoring.lexicon import Lexicon, commonest
 from rescore.rescoring.old_lm import OldLm
@@ -35,7 +36,6 @@ from rflm.text.corpus import Corpus
 log = logging.getLogger(__name__)
 _FEWEST_LATTICES = 10  # Among fewer, any share of failures can be chance.
 Result = TypeVar("Result")
-ContextSource = Callable[[LatticeBatch], Sequence[Corpus | None]]
 
 
 class Rescorer:
@@ -114,7 +114,7 @@ class Rescorer:
         self,
         batches: Iterable[LatticeBatch],
         jobs: int | None = None,
-        contexts: ContextSource | None = None,
+        contexts: Contexts | None = None,
     ) -> Iterator[LatticeBatch]:
         """Rescore a whole input on `jobs` threads, in order.
 
@@ -127,7 +127,7 @@ class Rescorer:
         then: Callable[[LatticeBatch], Result],
         batches: Iterable[LatticeBatch],
         jobs: int | None = None,
-        contexts: ContextSource | None = None,
+        contexts: Contexts | None = None,
     ) -> Iterator[Result]:
         """`rescore_all`, with `then` applied to each batch on the thread that rescored it."""
         unknown: Counter[str] = Counter()
@@ -142,7 +142,8 @@ class Rescorer:
                 yield number, batch
 
         def work(item: tuple[int, LatticeBatch]) -> Result:
-            rescored = self(item[1], contexts(item[1]) if contexts else None)
+            own = contexts.of(item[1], self._lexicon.ids) if contexts and self._lexicon else None
+            rescored = self(item[1], own)
             if item[0] == 0:
                 self._require_right_old_lm(rescored)
             return then(rescored)

@@ -31,11 +31,16 @@ class Mixture(WindowModel):
         super().__init__(ngram, window)
         self.sources = list(sources)
         self.cache = next((own for own in sources if isinstance(own, DocumentCache)), None)
-        self.rival: WordModel | None = ngram
+        self.rival: WordModel = ngram
+        """The Kneser-Ney model that has the same context to draw on."""
 
     @property
     def baseline(self) -> WordModel | None:
         return self.rival
+
+    @property
+    def cached(self) -> "Mixture | None":
+        return self if self.cache else None
 
     @property
     def components(self) -> list[tuple[str, str]]:

@@ -55,7 +55,6 @@ class Forest(Mixture):
         cache = DocumentCache()
         cached = Mixture(ngram, WINDOW, [*self.sources, cache])
         cached.rival = rival = Mixture(ngram, WINDOW, [NgramOrders(ngram), cache])
-        rival.rival = None
         self._cached = {"cached": cached, "cached_baseline": rival}
         if gates is not None:
             self.gates = dict(gates)
@@ -73,7 +72,8 @@ class Forest(Mixture):
         for name, mixture in self._mixtures.items():
             mixture.gate = gates[name]
 
-    def with_cache(self) -> Mixture:
+    @property
+    def cached(self) -> Mixture:
         return self._cached["cached"]
 
     def fitted_gates(
@@ -81,7 +81,7 @@ class Forest(Mixture):
     ) -> dict[str, Gate]:
         """Gates fitted on `text`, which the model has not counted; from `starts`, if given."""
         text = _with_short_documents(at_most(text, MOST_GATE_TOKENS), seed)
-        examples = self.with_cache().examples(text, jobs)
+        examples = self.cached.examples(text, jobs)
 
         def fit(name: str) -> tuple[str, Gate]:
             start = starts[name] if starts else None
