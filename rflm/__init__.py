@@ -6,7 +6,8 @@ from rflm.runtime.exports import lazy_exports
 
 if TYPE_CHECKING:
     from rflm.evaluation import Perplexity, Scores, perplexity, score
-    from rflm.inspection import export_arpa, info
+    from rflm.forest.explanation import Explanation
+    from rflm.inspection import explain, export_arpa, info
     from rflm.loading import load_model
     from rflm.model import WordModel
     from rflm.ngram.model import NgramModel
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Corpus",
+    "Explanation",
     "InputError",
     "NgramModel",
     "Perplexity",
@@ -27,6 +29,7 @@ __all__ = [
     "WordModel",
     "adapt",
     "encode_sentences",
+    "explain",
     "export_arpa",
     "info",
     "load_model",
@@ -42,6 +45,7 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "Corpus": "rflm.text.corpus",
+        "Explanation": "rflm.forest.explanation",
         "InputError": "rflm.runtime.errors",
         "NgramModel": "rflm.ngram.model",
         "Perplexity": "rflm.evaluation",
@@ -50,6 +54,7 @@ __getattr__ = lazy_exports(
         "WordModel": "rflm.model",
         "adapt": "rflm.training",
         "encode_sentences": "rflm.text.reading",
+        "explain": "rflm.inspection",
         "export_arpa": "rflm.inspection",
         "info": "rflm.inspection",
         "load_model": "rflm.loading",

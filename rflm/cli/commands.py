@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import rflm
 from rflm.runtime.program import new_program
+from rflm.tables import format_facts
 
 program = new_program("Train language models, and score text with them.")
 
@@ -94,28 +95,43 @@ def export_arpa(
     model: Model,
     out: Annotated[str, Argument(metavar="OUT", help="A .gz is compressed; - is standard output.")],
     jobs: Jobs = None,
+    queries: Annotated[
+        int, Option(metavar="N", help="The most n-grams to ask a forest about. Bounds the time.")
+    ] = 10_000_000,
+    heldout: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="Print its perplexity under forest, ARPA and Kneser-Ney."),
+    ] = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Write an n-gram model as an ARPA file."""
-    rflm.export_arpa(model, out, jobs)
+    """Write an n-gram model, or an approximation of a forest, as an ARPA file."""
+    if perplexities := rflm.export_arpa(model, out, jobs, queries, heldout):
+        _print_facts(perplexities, as_json, to_stderr=out == "-")
 
 
 @program.command()
-def info(model: Model, as_json: AsJson = False) -> None:
-    """Describe a model, and check that its file is whole."""
-    _print_facts(rflm.info(model), as_json)
-
-
-def _print_facts(facts: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(facts))
+def info(
+    model: Model,
+    as_json: AsJson = False,
+    explain: Annotated[
+        str | None,
+        Option(metavar="WORDS", help="Show how a forest predicts the last of these words."),
+    ] = None,
+    tree: Annotated[
+        int, Option(metavar="N", help="The tree whose path --explain prints; JSON has them all.")
+    ] = 1,
+) -> None:
+    """Describe a model and check that its file is whole, or explain one prediction."""
+    if explain is None:
+        _print_facts(rflm.info(model), as_json)
         return
-    width = max(map(len, facts))
-    for name, value in facts.items():
-        print(f"{name:{width}}  {_shown(value)}")
+    from rflm.text.corpus import split_words
+
+    *history, word = split_words(explain) or [""]
+    explanation = rflm.explain(model, history, word)
+    print(json.dumps(explanation.as_dict()) if as_json else explanation.as_text(tree))
 
 
-def _shown(value: Any) -> str:
-    if isinstance(value, list):
-        nested = any(isinstance(part, list) for part in value)
-        return ("; " if nested else " ").join(map(_shown, value))
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+def _print_facts(facts: dict[str, Any], as_json: bool, to_stderr: bool = False) -> None:
+    text = json.dumps(facts) if as_json else format_facts(facts)
+    print(text, file=sys.stderr if to_stderr else sys.stdout)

@@ -48,7 +48,8 @@ def test_an_error_is_one_line(folder, shell):
 def test_a_command_takes_its_function_s_arguments(name):
     def arguments(function):
         found = inspect.signature(function).parameters.values()
-        return [(p.name, p.default) for p in found if p.name not in ("as_json", "per_token")]
+        printing = ("as_json", "per_token", "explain", "tree")
+        return [(p.name, p.default) for p in found if p.name not in printing]
 
     function = getattr(rflm, "perplexity" if name == "ppl" else name)
     assert arguments(getattr(commands, name)) == arguments(function)
