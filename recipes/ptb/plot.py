@@ -76,6 +76,7 @@ def seeds(axes: Axes, results: Results) -> None:
         labels = [f"{size:.0f}\n({count:.0f})" for size, count in zip(sizes, counts, strict=True)]
         axes.set_xticks(range(len(sizes)), labels)
     axes.axhline(0, color=GREY, lw=0.5)
+    axes.use_sticky_edges = False
     axes.set(
         title="Spread over seeds: range, and one standard deviation",
         xlabel="trees (seeds)",
@@ -110,6 +111,7 @@ def seen(axes: Axes, results: Results) -> None:
         ("forest", BLUE, results.series(pattern.format(""))),
     ]
     grouped_bars(axes, bars, "{:,.0f}")
+    axes.margins(y=0.1)
     shares = results.series(pattern.format(""), "percent_of_tokens")
     axes.set_xticks(range(len(shares)), [f"{name}\n({own:.0f}%)" for name, own in shares.items()])
     axes.set(
