@@ -3,7 +3,14 @@
 import numpy as np
 
 from rflm.forest.classic import ClassicForest, ClassicTree, has_history
-from rflm.forest.counts import LeafEvents, by_leaf, discounted_mass, index_counts, node_statistics
+from rflm.forest.counts import (
+    LeafEvents,
+    by_leaf,
+    discounted_mass,
+    index_counts,
+    leaf_statistics,
+    node_statistics,
+)
 from rflm.forest.events import (
     Events,
     histories_before,
@@ -94,9 +101,9 @@ def _fill_leaves(
     filed = by_leaf(parts)
     if not (arrived := is_leaf[filed.leaves]).all():
         filed = LeafEvents(*(read_only(column[arrived]) for column in filed))
-    statistics = node_statistics(tree, filed)
+    statistics = leaf_statistics(tree, filed)
     nodes = tree.nodes.copy()
-    nodes[:-1, TOKENS] = statistics[:, 0]
+    np.copyto(nodes[:-1, TOKENS], statistics[:, 0], where=is_leaf[:-1])
     return ClassicTree(
         read_only(nodes),
         tree.slots,

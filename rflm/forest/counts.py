@@ -75,14 +75,16 @@ def index_counts(tree: Tree, events: LeafEvents, vocabulary_size: int) -> Counts
 
 
 @step
-def _deepest_holding(path: Ints, depth: int, leaf: int) -> int:
-    """The deepest of the first `depth` nodes of `path` that also holds the earlier `leaf`."""
-    place = 0
+def _deepest_holding(path: Ints, depth: int, leaves: tuple[int, int, int]) -> tuple[int, int, int]:
+    """For each earlier leaf, the deepest of the first `depth` nodes of `path` that holds it."""
+    first = second = third = 0
     while depth > 1:
         half = depth >> 1
-        place += half * (path[unsigned(place + half)] <= leaf)
+        first += half * (path[unsigned(first + half)] <= leaves[0])
+        second += half * (path[unsigned(second + half)] <= leaves[1])
+        third += half * (path[unsigned(third + half)] <= leaves[2])
         depth -= half
-    return path[unsigned(place)]
+    return path[unsigned(first)], path[unsigned(second)], path[unsigned(third)]
 
 
 @kernel
@@ -93,25 +95,23 @@ def _count_repeats(nodes: Ints, events: LeafEvents, recent: Ints, repeats: Ints)
     counts from the deepest node that holds the kth of those upwards.
     """
     size = len(nodes) - 1
-    path, depths = np.empty(size, np.int32), np.zeros(size, np.int32)
+    path, depths = np.empty(size, np.uint32), np.zeros(size, np.int32)
     event = 0
     for node in range(size):
         path[depths[node]] = node
         if nodes[node, FEATURE] != LEAF:
             depths[node + 1] = depths[nodes[node, RIGHT]] = depths[node] + 1
         while event < len(events.words) and events.leaves[event] == node:
-            word, count = events.words[event], events.counts[event]
+            word, count = unsigned(events.words[event]), events.counts[event]
             for k in range(4):
                 repeats[node, k] += max(count - k, 0)
             first, second, third = recent[word, 0], recent[word, 1], recent[word, 2]
-            if first >= 0:
-                holder = _deepest_holding(path, depths[node] + 1, first)
-                for k in range(3):
-                    repeats[holder, 1 + k] += count > k
-                holder = _deepest_holding(path, depths[holder] + 1, second)
-                repeats[holder, 2] += second >= 0
-                repeats[holder, 3] += (second >= 0) & (count > 1)
-                repeats[_deepest_holding(path, depths[holder] + 1, third), 3] += third >= 0
+            one, two, three = _deepest_holding(path, depths[node] + 1, (first, second, third))
+            for k in range(3):
+                repeats[one, 1 + k] += (first >= 0) & (count > k)
+            repeats[two, 2] += second >= 0
+            repeats[two, 3] += (second >= 0) & (count > 1)
+            repeats[three, 3] += third >= 0
             recent[word, 2] = node if count > 2 else first if count > 1 else second
             recent[word, 0], recent[word, 1] = node, node if count > 1 else first
             event += 1
@@ -130,6 +130,26 @@ def node_statistics(tree: Tree, events: LeafEvents) -> Ints:
     return repeats
 
 
+@kernel
+def _count_in_leaves(events: LeafEvents, latest: Ints, seen: Ints, statistics: Ints) -> None:
+    for event in range(len(events.words)):
+        leaf, word = unsigned(events.leaves[event]), unsigned(events.words[event])
+        before = seen[word] * (latest[word] == events.leaves[event])
+        latest[word], seen[word] = leaf, before + events.counts[event]
+        statistics[leaf, 0] += events.counts[event]
+        for k in range(3):
+            statistics[leaf, 1 + k] += (before <= k) & (seen[word] > k)
+
+
+def leaf_statistics(tree: Tree, events: LeafEvents) -> Ints:
+    """`node_statistics` in a fifth of the time, but with zeros for all but the leaves."""
+    statistics = np.zeros((tree.size, 4), np.int32)
+    latest, seen = np.zeros((2, events.words.max(initial=0) + 1), np.int32)
+    _count_in_leaves(events, latest, seen, statistics)
+    return statistics
+
+
 def discounted_mass(statistics: Ints, discounts: Floats) -> Floats:
     """The count that modified Kneser-Ney `discounts` take from each node."""
-    return (statistics[:, 1:] * np.diff(discounts, prepend=0)).sum(axis=1)
+    once, twice, more = np.diff(discounts, prepend=0)
+    return once * statistics[:, 1] + twice * statistics[:, 2] + more * statistics[:, 3]

@@ -11,41 +11,40 @@ import numpy as np
 
 from rflm.forest.hashing import draw
 from rflm.forest.likelihood import LEAST_GAIN, rise, x_log_x, x_log_x_table
-from rflm.runtime.arrays import Floats, Ints, signed, unsigned
+from rflm.runtime.arrays import Floats, Ints, Records, signed, unsigned
 from rflm.runtime.kernels import step
-
-ROW, WORD, COUNT = 0, 1, 2
-"""The columns of a node's events, which are sorted by word."""
 
 SETTLED = 0.1
 """Sweeps end when one adds less than this share of the gain so far."""
 
 NO_WORD = 1
-"""Odd, so no pair has it."""
+"""A word's number in a node is even, so that adding a side gives the place of its count."""
+
+
+def _record(*fields: str) -> np.dtype:
+    return np.dtype([(field, np.uint32) for field in fields], align=True)
+
+
+EVENT = _record("row", "word", "count")
+"""A node's events are sorted by word."""
+_PAIR = _record("word", "count")
+_VALUE = _record("value", "side", "tokens", "events", "first", "last", "word")
+"""A value's pairs lie from `first` to `last`; `word` is that of the last."""
 
 
 class Workspace(NamedTuple):
     """Scratch for one tree. Words and values are numbered afresh in each node."""
 
     table: Floats
-    shared: Ints
-    """The events whose word has other events too, as rows of (event, 2 * word, count)."""
+    shared: Records
+    """The events whose word has other events too, each with its place in the node as its row."""
     number_of: Ints
     """By feature value: 1 + its number in this node, or 0."""
-    event_values: Ints
-    notes: Ints
-    """Two numbers an event. A loop that scattered what it also reads would stall on each store."""
-    values: Ints
-    first_pairs: Ints
-    last_pairs: Ints
-    value_tokens: Ints
-    sides: Ints
-    pairs: Ints
-    """Rows of (2 * word, count). Each value has a stretch, from its first pair to its last."""
-    latest: Ints
-    """A copy of each value's last pair, nearer to hand."""
+    numbers: Ints
+    """By event: the number of its value."""
+    values: Records
+    pairs: Records
     side_counts: Ints
-    """Word w's count on side s, at 2 w + s."""
 
 
 class NodeSize(NamedTuple):
@@ -54,40 +53,30 @@ class NodeSize(NamedTuple):
     shared_words: int
 
 
-def new_workspace(events: int, tokens: int, values: int, words: int) -> Workspace:
+def new_workspace(events: int, values: int, word_counts: Ints) -> Workspace:
     return Workspace(
-        table=x_log_x_table(tokens),
-        shared=np.empty((events + 1, 3), np.uint32),
+        table=x_log_x_table(int(word_counts.sum()), int(word_counts.max(initial=0))),
+        shared=np.empty(events + 1, EVENT),
         number_of=np.zeros(values, np.uint32),
-        event_values=np.empty(events, np.uint32),
-        notes=np.empty(2 * events, np.uint32),
-        values=np.empty(values, np.uint32),
-        first_pairs=np.empty(values, np.uint32),
-        last_pairs=np.zeros(values, np.uint32),
-        value_tokens=np.zeros(values, np.int64),
-        sides=np.empty(values, np.uint8),
-        pairs=np.empty((events + 1, 2), np.uint32),
-        latest=np.empty((values, 2), np.uint32),
-        side_counts=np.empty(2 * words, np.int64),
+        numbers=np.empty(events, np.uint32),
+        values=np.zeros(values, _VALUE),
+        pairs=np.empty(events + 1, _PAIR),
+        side_counts=np.empty(2 * len(word_counts), np.uint32),
     )
 
 
 @step
-def enter_node(space: Workspace, events: Ints) -> NodeSize:
-    """Fill `space.shared`. A word with one event adds the same to the likelihood on either side.
-
-    Here and below, conditions that are as good as random are arithmetic and not branches.
-    """
+def enter_node(space: Workspace, events: Records) -> NodeSize:
+    """Fill `space.shared`. A word with one event adds the same to the likelihood on either side."""
     tokens = shared = words = signed(0)
     last = len(events) - 1
     continued = False
-    for event in range(last + 1):
-        following = events[unsigned(min(event + 1, last)), WORD]
-        continues = (following == events[event, WORD]) & (event < last)
-        row = unsigned(shared)
-        space.shared[row, ROW], space.shared[row, WORD] = event, 2 * words
-        space.shared[row, COUNT] = events[event, COUNT]
-        tokens += events[event, COUNT]
+    for place in range(last + 1):
+        event = events[place]
+        continues = place < last and events[place + 1]["word"] == event["word"]
+        copy = space.shared[unsigned(shared)]
+        copy["row"], copy["word"], copy["count"] = place, 2 * words, event["count"]
+        tokens += event["count"]
         shared += continues | continued
         words += continued & (not continues)
         continued = continues
@@ -95,43 +84,39 @@ def enter_node(space: Workspace, events: Ints) -> NodeSize:
 
 
 @step
-def _number_values(space: Workspace, events: Ints, column: Ints) -> int:
-    """Number the values that occur, counting each one's tokens and (in `last_pairs`) events."""
-    values = np.uint32(0)
-    for event in range(len(events)):
-        value = column[events[event, ROW]]
-        known = space.number_of[value]
-        values = np.uint32(values + (known == 0))
-        number = np.uint32(known + values * (known == 0))
-        space.number_of[value] = number
-        space.event_values[event], space.notes[2 * event] = number - 1, value
-    for event in range(len(events)):
-        number = space.event_values[event]
-        space.values[number] = space.notes[2 * event]
-        space.value_tokens[number] += events[event, COUNT]
-        space.last_pairs[number] += 1
+def _number_values(space: Workspace, events: Records, column: Ints) -> int:
+    """Number the values that occur, counting each one's tokens and events."""
+    values = signed(0)
+    for place in range(len(events)):
+        value = column[events[place]["row"]]
+        if space.number_of[value] == 0:
+            space.values[unsigned(values)]["value"] = value
+            values += 1
+            space.number_of[value] = values
+        number = np.uint32(space.number_of[value] - 1)
+        space.numbers[place] = number
+        space.values[number]["tokens"] += events[place]["count"]
+        space.values[number]["events"] += 1
     return signed(values)
 
 
 @step
 def _forget_values(space: Workspace, values: int) -> None:
-    for value in range(values):
-        space.number_of[space.values[value]] = 0
-        space.value_tokens[value] = space.last_pairs[value] = 0
+    for number in range(values):
+        own = space.values[number]
+        space.number_of[own["value"]] = own["tokens"] = own["events"] = 0
 
 
 @step
 def _deal(space: Workspace, values: int, seed: int) -> int:
     """Give each value a side and its stretch of `pairs`. Returns the right side's tokens."""
     start = right_tokens = signed(0)
-    for value in range(values):
-        room = space.last_pairs[value]
-        space.first_pairs[value], space.last_pairs[value] = start + 1, start
-        space.latest[value, 0] = NO_WORD
-        start += room
-        side = draw(seed, value) & 1 if seed else 0
-        space.sides[value] = side
-        right_tokens += side * space.value_tokens[value]
+    for number in range(values):
+        own = space.values[number]
+        own["first"], own["last"], own["word"] = start + 1, start, NO_WORD
+        start += own["events"]
+        own["side"] = side = draw(seed, number) & 1 if seed else 0
+        right_tokens += side * own["tokens"]
     return right_tokens
 
 
@@ -140,19 +125,17 @@ def _collect_pairs(space: Workspace, size: NodeSize) -> None:
     """Add up the counts of each (value, word), and of each (side, word)."""
     for place in range(2 * size.shared_words):
         space.side_counts[place] = 0
-    shared, latest = space.shared, space.latest
-    for event in range(size.shared_events):
-        value = space.event_values[shared[event, ROW]]
-        word, count = shared[event, WORD], shared[event, COUNT]
-        space.side_counts[word + space.sides[value]] += count
-        fresh = np.uint32(latest[value, 0] != word)
-        total = np.uint32(count + (latest[value, 1] & (fresh - np.uint32(1))))
-        pair = np.uint32(space.last_pairs[value] + fresh)
-        latest[value, 0], latest[value, 1], space.last_pairs[value] = word, total, pair
-        space.notes[2 * event], space.notes[2 * event + 1] = pair, total
-    for event in range(size.shared_events):
-        pair = space.notes[2 * event]
-        space.pairs[pair, 0], space.pairs[pair, 1] = shared[event, WORD], space.notes[2 * event + 1]
+    for place in range(size.shared_events):
+        event = space.shared[place]
+        word, count = event["word"], event["count"]
+        own = space.values[space.numbers[event["row"]]]
+        space.side_counts[word + own["side"]] += count
+        if own["word"] != word:
+            own["word"] = word
+            own["last"] += 1
+            space.pairs[own["last"]]["word"], space.pairs[own["last"]]["count"] = word, count
+        else:
+            space.pairs[own["last"]]["count"] += count
 
 
 @step
@@ -161,35 +144,33 @@ def _split_gain(space: Workspace, words: int, left_tokens: int, right_tokens: in
     gain = rise(table, left_tokens, right_tokens) - x_log_x(table, right_tokens)
     for word in range(words):
         left, right = space.side_counts[2 * word], space.side_counts[2 * word + 1]
-        gain -= rise(table, left, right) - x_log_x(table, right)
+        gain += table[left] + table[right] - table[left + right]
     return gain
-
-
-@step
-def _transfer(table: Floats, source: int, target: int, count: int) -> float:
-    """The change in f(source) + f(target) when `count` goes from one to the other."""
-    return rise(table, source, -count) + rise(table, target, count)
 
 
 @step
 def _sweep(space: Workspace, values: int, tokens: int, right_tokens: int) -> tuple[float, int]:
     """Move each value across if that raises the likelihood. Returns the gain and right tokens."""
-    table, pairs, counts = space.table, space.pairs, space.side_counts
+    table, counts = space.table, space.side_counts
     gained = 0.0
-    for value in range(values):
-        start, end = unsigned(space.first_pairs[value]), unsigned(space.last_pairs[value] + 1)
-        here, there = space.sides[value], np.uint8(1 - space.sides[value])
+    for number in range(values):
+        own = space.values[number]
+        here, moved = own["side"], signed(own["tokens"])
+        there = np.uint32(here ^ 1)
         own_tokens = right_tokens if here else tokens - right_tokens
-        moved = space.value_tokens[value]
-        gain = -_transfer(table, own_tokens, tokens - own_tokens, moved)
-        for pair in range(start, end):
-            word, count = pairs[pair, 0], signed(pairs[pair, 1])
-            gain += _transfer(table, counts[word + here], counts[word + there], count)
+        gain = -rise(table, own_tokens, -moved) - rise(table, tokens - own_tokens, moved)
+        place, end = unsigned(own["first"]), unsigned(own["last"])
+        while place <= end:
+            word, count = space.pairs[place]["word"], space.pairs[place]["count"]
+            source, target = counts[word + here], counts[word + there]
+            gain += table[source - count] - table[source] + table[target + count] - table[target]
+            place += unsigned(1)
         if gain > LEAST_GAIN:
-            for pair in range(start, end):
-                counts[pairs[pair, 0] + here] -= pairs[pair, 1]
-                counts[pairs[pair, 0] + there] += pairs[pair, 1]
-            space.sides[value] = there
+            for place in range(unsigned(own["first"]), end + unsigned(1)):
+                word, count = space.pairs[place]["word"], space.pairs[place]["count"]
+                counts[word + here] -= count
+                counts[word + there] += count
+            own["side"] = there
             right_tokens += -moved if here else moved
             gained += gain
     return gained, right_tokens
@@ -197,12 +178,12 @@ def _sweep(space: Workspace, values: int, tokens: int, right_tokens: int) -> tup
 
 @step
 def split_values(
-    space: Workspace, events: Ints, column: Ints, size: NodeSize, seed: int
+    space: Workspace, events: Records, column: Ints, size: NodeSize, seed: int
 ) -> tuple[float, int]:
     """Split the values that `column` takes on `events`; seed 0 starts with them all on the left.
 
-    Returns the gain in log likelihood and the number of values, which are left in `space.values`
-    with their sides in `space.sides`.
+    Returns the gain in log likelihood and the number of values, which are left with their sides in
+    `space.values`.
     """
     values = _number_values(space, events, column)
     gain = 0.0

@@ -6,9 +6,7 @@ import numpy as np
 
 from rflm.forest.events import Events, select
 from rflm.forest.exchange import (
-    COUNT,
-    ROW,
-    WORD,
+    EVENT,
     NodeSize,
     Workspace,
     enter_node,
@@ -18,7 +16,7 @@ from rflm.forest.exchange import (
 from rflm.forest.hashing import draw
 from rflm.forest.likelihood import LEAST_GAIN
 from rflm.forest.tree import FEATURE, LEAF, RIGHT, TABLE, TOKENS, Tree, table_size, write_question
-from rflm.runtime.arrays import Ints, signed, unsigned
+from rflm.runtime.arrays import Ints, Records, signed, unsigned
 from rflm.runtime.kernels import kernel, step
 from rflm.storage import read_only
 
@@ -28,7 +26,7 @@ START, END, GUIDE_START, GUIDE_END, PARENT = range(5)
 
 class _Rows(NamedTuple):
     columns: Ints
-    rows: Ints
+    rows: Records
     reached: Ints
 
 
@@ -41,7 +39,7 @@ def _candidates(features: int, seed: int) -> int:
 
 @step
 def _best_question(
-    space: Workspace, events: Ints, columns: Ints, size: NodeSize, seed: int, best: Ints
+    space: Workspace, events: Records, columns: Ints, size: NodeSize, seed: int, best: Ints
 ) -> tuple[int, int]:
     """The best candidate feature and its number of values, which go to `best` with their sides.
 
@@ -58,38 +56,39 @@ def _best_question(
             if gain > best_gain:
                 best_gain, best_feature, best_count = gain, feature, count
                 for place in range(count):
-                    best[0, place], best[1, place] = space.values[place], space.sides[place]
+                    own = space.values[place]
+                    best[0, place], best[1, place] = own["value"], own["side"]
         if best_feature != LEAF:
             break
     return best_feature, best_count
 
 
 @step
-def _partition(events: Ints, column: Ints, side_of: Ints, spare: Ints) -> tuple[int, int]:
+def _partition(events: Records, column: Ints, side_of: Ints, spare: Records) -> tuple[int, int]:
     """Put the left side's events first, then the right's, keeping their order.
 
     `side_of` is 1 for the left, 2 for the right and 0 for an unseen value, whose events are lost.
     Returns where the two sides end.
     """
     left = right = unsigned(0)
-    for event in range(len(events)):
-        row, word, count = events[event, ROW], events[event, WORD], events[event, COUNT]
-        side = side_of[column[row]]
+    for place in range(len(events)):
+        side = side_of[column[events[place]["row"]]]
         # Writing to both places costs less than a branch that cannot be predicted.
-        events[left, ROW], events[left, WORD], events[left, COUNT] = row, word, count
-        spare[right, ROW], spare[right, WORD], spare[right, COUNT] = row, word, count
+        row, word, count = events[place]["row"], events[place]["word"], events[place]["count"]
+        kept, moved = events[left], spare[right]
+        kept["row"], kept["word"], kept["count"] = row, word, count
+        moved["row"], moved["word"], moved["count"] = row, word, count
         left += unsigned(side & 1)
         right += unsigned(side >> 1)
-    for moved in range(right):
-        for field in range(3):
-            events[left + unsigned(moved), field] = spare[moved, field]
+    for place in range(right):
+        events[left + unsigned(place)] = spare[place]
     return signed(left), signed(left + right)
 
 
 @step
-def _note_arrival(events: Ints, reached: Ints, node: int) -> None:
+def _note_arrival(events: Records, reached: Ints, node: int) -> None:
     for event in range(len(events)):
-        reached[events[event, ROW]] = node
+        reached[events[event]["row"]] = node
 
 
 @step
@@ -125,7 +124,7 @@ def _grow_nodes(
         size = enter_node(space, own)
         feature, count = LEAF, 0
         guided = len(own_guides) > 0 or len(guides.rows) == 0
-        if guided and size.tokens >= smallest_split and own[0, WORD] != own[-1, WORD]:
+        if guided and size.tokens >= smallest_split and own[0]["word"] != own[-1]["word"]:
             own_seed = 1 + draw(seed, node) if seed else 0
             feature, count = _best_question(space, own, events.columns, size, own_seed, best)
         nodes[node, FEATURE], nodes[node, RIGHT] = feature, 0
@@ -158,10 +157,10 @@ class Grown(NamedTuple):
     """Where each guide ends: at a leaf, or at a question that has not seen its value."""
 
 
-def _movable(events: Events) -> Ints:
+def _movable(events: Events) -> Records:
     """The rows that are moved about as nodes split. The features stay, and are shared by trees."""
-    rows = np.empty((len(events.words), 3), np.uint32)
-    rows[:, ROW], rows[:, WORD], rows[:, COUNT] = np.arange(len(rows)), events.words, events.counts
+    rows = np.empty(len(events.words), EVENT)
+    rows["row"], rows["word"], rows["count"] = np.arange(len(rows)), events.words, events.counts
     return rows
 
 
@@ -177,8 +176,8 @@ def grow_tree(
         guides = select(events, np.empty(0, np.int64))
     size = len(events.words)
     values = 1 + int(max(events.columns.max(initial=0), guides.columns.max(initial=0)))
-    words = 1 + int(events.words.max(initial=0))
-    space = new_workspace(max(size, len(guides.words)), int(events.counts.sum()), values, words)
+    word_counts = np.bincount(events.words, events.counts).astype(np.int64)
+    space = new_workspace(max(size, len(guides.words)), values, word_counts)
     sides = [
         _Rows(read_only(own.columns).view(np.uint32), _movable(own), np.empty_like(own.words))
         for own in (events, guides)

@@ -1,11 +1,13 @@
 """x log x, of which every unsmoothed log likelihood over counts is a sum."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
-from rflm.runtime.arrays import Floats
+from rflm.runtime.arrays import Floats, unsigned
 from rflm.runtime.kernels import step
+from rflm.storage import read_only
 
 LEAST_GAIN = 1e-6
 """A gain in nats below this is rounding error."""
@@ -13,15 +15,17 @@ LEAST_GAIN = 1e-6
 LONGEST_TABLE = 1 << 22
 
 
-def x_log_x_table(largest: int) -> Floats:
-    table = np.arange(min(largest + 1, LONGEST_TABLE), dtype=np.float64)
+@lru_cache(maxsize=1)
+def x_log_x_table(largest: int, at_least: int = 0) -> Floats:
+    """Up to `largest` if that is not too long, and in any case up to `at_least`."""
+    table = np.arange(max(min(largest, LONGEST_TABLE), at_least) + 1, dtype=np.float64)
     table[1:] *= np.log(table[1:])
-    return table
+    return read_only(table)
 
 
 @step
 def x_log_x(table: Floats, x: int) -> float:
-    return table[np.uint64(x)] if x < LONGEST_TABLE else x * math.log(x)
+    return table[unsigned(x)] if x < len(table) else x * math.log(x)
 
 
 @step

@@ -40,7 +40,7 @@ def _potentials(
     """How much more likely each node's held-out tokens are in the grown tree than in the node."""
     nodes, (low_keys, directory) = tree.nodes, counts
     size = len(masses)
-    as_grown = np.zeros(size)
+    as_grown, products = np.zeros(size), np.ones(size)
     for event, last in enumerate(reached):
         base = judges.events.words[event] * size
         start = keys_below(low_keys, directory, base, signed(0), len(low_keys))
@@ -49,7 +49,11 @@ def _potentials(
         while True:
             tokens, mass, lower = nodes[node, TOKENS], masses[node], judges.lower[event]
             probability = leaf_probability(end - start, tokens, mass, judges.discounts, lower)
-            potentials[node] -= math.log(probability)
+            # Logarithms are slow, so one is taken only when a product is about to vanish.
+            products[node] *= probability
+            if products[node] < 1e-200:
+                potentials[node] -= math.log(products[node])
+                products[node] = 1
             if node == last:
                 break
             right = nodes[node, RIGHT]
@@ -61,7 +65,7 @@ def _potentials(
     for node in range(size - 1, -1, -1):
         if nodes[node, FEATURE] != LEAF:
             as_grown[node] += as_grown[node + 1] + as_grown[nodes[node, RIGHT]]
-        potentials[node] += as_grown[node]
+        potentials[node] += as_grown[node] - math.log(products[node])
 
 
 @kernel

@@ -10,6 +10,7 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+Records = NDArray[Any]
 
 signed = cast(Callable[[Any], int], np.int64)
 """In a kernel: one integer type for every call, so that the callee is compiled only once."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rflm
+from rflm.forest.classic import ClassicForest
 from rflm.forest.classic_training import _judges
 from rflm.forest.counts import by_leaf, discounted_mass, index_counts, node_statistics
 from rflm.forest.events import histories_before, word_events
@@ -97,13 +98,14 @@ def test_a_question_stays_only_if_its_subtree_helps_on_heldout_text(toy):
     assert (descend(pruned, events.columns) == homes[leaves]).all()
 
 
-def test_a_forest_beats_its_first_tree_and_kneser_ney(toy, tmp_path):
-    forest = train(toy, tmp_path / "forest", trees=20)
-    tree = train(toy, tmp_path / "tree", trees=1)
-    ours, *others = (
-        rflm.perplexity(own, toy.test).perplexity for own in (forest, tree, tree.ngram)
+def test_a_forest_beats_kneser_ney_although_none_of_its_trees_does(data, tmp_path):
+    text, heldout, test = (data / "ptb" / f"{name}.txt.gz" for name in ("train", "valid", "test"))
+    forest = rflm.train(text, tmp_path / "m", kind="classic", order=3, heldout=heldout, trees=6)
+    singles = [ClassicForest(forest.ngram, [tree], {}) for tree in forest.trees]
+    ours, baseline, *trees = (
+        rflm.perplexity(own, test).perplexity for own in (forest, forest.ngram, *singles)
     )
-    assert ours < min(others)
+    assert ours < 0.96 * baseline < baseline < min(trees)
 
 
 def test_the_seed_decides_the_model_and_jobs_do_not(toy, tmp_path):

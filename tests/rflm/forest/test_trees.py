@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rflm.forest import exchange
 from rflm.forest.classes import word_classes
-from rflm.forest.counts import by_leaf, index_counts, node_statistics
+from rflm.forest.counts import by_leaf, index_counts, leaf_statistics, node_statistics
 from rflm.forest.events import Events, count_distinct, split_sample, word_events
 from rflm.forest.growing import grow_tree
 from rflm.forest.tree import FEATURE, LEAF, RIGHT, TOKENS, descend
@@ -122,7 +122,9 @@ def test_unseen_values_stop_or_go_on_by_the_childrens_sizes():
 @given(cases, st.integers(0, 99))
 def test_node_statistics_count_words_seen_once_twice_and_more(events, seed):
     tree, leaves, _ = grow_tree(events, seed)
-    statistics = node_statistics(tree, by_leaf([(leaves, events.words, events.counts)]))
+    filed = by_leaf([(leaves, events.words, events.counts)])
+    statistics = node_statistics(tree, filed)
+    assert (leaf_statistics(tree, filed)[leaves] == statistics[leaves]).all()
     for node, end in subtree_ends(tree).items():
         inside = (node <= leaves) & (leaves < end)
         counts = np.bincount(events.words[inside], events.counts[inside])
