@@ -10,12 +10,11 @@ from rflm.model import WordModel
 from rflm.ngram.arpa_writer import write_arpa
 from rflm.ngram.model import NgramModel
 from rflm.runtime.errors import InputError
-from rflm.runtime.files import PathLike, refuse_overwriting
+from rflm.runtime.files import PathLike, refuse_overwriting, require_writable
 from rflm.text.corpus import Corpus, split_words
 from rflm.text.coverage import require_sentences, warn_of_unknown_words
 from rflm.text.reading import read_corpus
 from rflm.text.vocabulary import END, START
-from rflm.training import _require_writable
 
 if TYPE_CHECKING:
     from rflm.forest.classic import ClassicForest
@@ -87,7 +86,7 @@ def export_arpa(
         raise InputError(f"--queries is {queries}: give 0 or more")
     refuse_overwriting(out, [None if isinstance(model, WordModel) else model, heldout])
     if str(out) != "-":
-        _require_writable(out)
+        require_writable(out)
     loaded = model if isinstance(model, WordModel) else load_model(model, jobs)
     text = None if heldout is None else _read_heldout(heldout, loaded, _name(model), jobs)
     compared: dict[str, WordModel]

@@ -1,8 +1,6 @@
 """Training a model from text files."""
 
 import logging
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rflm.loading import load_model
@@ -11,7 +9,7 @@ from rflm.ngram.arpa_writer import write_arpa
 from rflm.ngram.kneser_ney import check_order, estimate_kneser_ney
 from rflm.ngram.model import NgramModel
 from rflm.runtime.errors import InputError
-from rflm.runtime.files import PathLike, refuse_overwriting
+from rflm.runtime.files import PathLike, refuse_overwriting, require_writable
 from rflm.runtime.threads import thread_count
 from rflm.storage import save_model
 from rflm.text.corpus import Corpus
@@ -72,7 +70,7 @@ def train(
     _check_settings(kind, order, trees, seed, effort, sample, randomise)
     thread_count(jobs)
     refuse_overwriting(model, [text, heldout, vocab])
-    _require_writable(model)
+    require_writable(model)
     as_arpa = str(model).endswith((".arpa", ".arpa.gz"))
     if as_arpa and kind != "kn":
         raise InputError(f"{model}: ARPA cannot hold a forest: add --kind kn, or name another file")
@@ -117,7 +115,7 @@ def adapt(
 
     _check_seed(seed)
     refuse_overwriting(out, [model, text])
-    _require_writable(out)
+    require_writable(out)
     forest = load_model(model, jobs)
     if not isinstance(forest, Forest):
         raise InputError(f"{model}: has no gate to adapt: train a model with --kind forest")
@@ -182,17 +180,6 @@ def _forest_texts(
     if len(corpus.tokens) == corpus.sentence_count:
         raise InputError(f"{text}: has too few words for a forest: use --kind kn")
     return corpus, held
-
-
-def _require_writable(model: PathLike) -> None:
-    """Find out before training, which may take long."""
-    place = Path(model).resolve()
-    if place.is_dir() or str(model) == "-":
-        raise InputError(f"{model}: a model is one file: name a file")
-    folder = next(parent for parent in place.parents if parent.exists())
-    is_device = place.exists() and not place.is_file()
-    if not is_device and not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"{model}: cannot write in {folder}: name another place")
 
 
 def _read_texts(

@@ -58,6 +58,17 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike | None]) -> N
                 raise InputError(f"{output}: would overwrite the input {source}: name another")
 
 
+def require_writable(target: PathLike) -> None:
+    """Find out before long work whether its result can be written to the file `target`."""
+    place = Path(target).resolve()
+    if place.is_dir() or str(target) == "-":
+        raise InputError(f"{target}: is a directory or a stream: name a file")
+    folder = next(parent for parent in place.parents if parent.exists())
+    is_device = place.exists() and not place.is_file()
+    if not is_device and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{target}: cannot write in {folder}: name another place")
+
+
 @contextmanager
 def replacing(target: PathLike) -> Iterator[Path]:
     """Give a path beside `target` to write a file at, and rename it to `target` on success."""

@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, event
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from rflm.runtime.errors import InputError
@@ -44,6 +45,11 @@ class _CalleeAwareCache(FunctionCache):
 
     def _index_key(self, signature: object, codegen: object) -> tuple[object, bytes]:
         return super()._index_key(signature, codegen), _fingerprint(self._py_func, set())
+
+    def load_overload(self, signature: object, context: object) -> object:
+        """numba would first import all that compiling needs, which is a third of our start-up."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 def kernel(function: Function) -> Function:

@@ -1,5 +1,7 @@
 """What the two programs share: logging, and errors as one line. Imports nothing slow."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -28,6 +30,8 @@ def run_program(program: typer.Typer, name: str) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Unwinding on a polite kill removes half-written output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Otherwise the interpreter's last collections walk through all of numba, several times.
+    atexit.register(gc.freeze)
     logging.basicConfig(format=f"{name}: %(message)s")
     for package in ("rflm", "rescore"):
         logging.getLogger(package).setLevel(logging.INFO)
