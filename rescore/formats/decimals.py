@@ -1,4 +1,4 @@
-"""Decimal numbers in byte arrays, for compiled readers and writers."""
+"""The numbers of text lattices: counts, and costs that read back bit for bit."""
 
 import math
 
@@ -8,8 +8,6 @@ from rflm.runtime.arrays import Bytes
 from rflm.runtime.kernels import step
 
 _ZERO, _NINE, _PLUS, _MINUS, _POINT, _E = b"09+-.e"
-_LOWER_CASE = 32
-_INFINITY = np.frombuffer(b"infinity", np.uint8)
 _POWERS = 10.0 ** np.arange(100)
 
 
@@ -28,47 +26,6 @@ def parse_count(text: Bytes) -> int:
 def _scaled(digits: float, exponent: int) -> float:
     power = _POWERS[min(abs(exponent), len(_POWERS) - 1)]
     return digits * power if exponent >= 0 else digits / power
-
-
-@step
-def _split_sign(text: Bytes) -> tuple[int, int]:
-    """The sign, and the bytes that it takes."""
-    if len(text) and (text[0] == _MINUS or text[0] == _PLUS):
-        return -1 if text[0] == _MINUS else 1, 1
-    return 1, 0
-
-
-@step
-def parse_cost(text: Bytes) -> tuple[float, bool]:
-    """The real number or infinity that `text` spells, and whether it does spell one."""
-    sign, place = _split_sign(text)
-    digits, digit_count, exponent, after_point = 0.0, 0, 0, False
-    while place < len(text):
-        if _ZERO <= text[place] <= _NINE:
-            digit_count += 1
-            if digits < 1e18:
-                digits = 10 * digits + (text[place] - _ZERO)
-                exponent -= after_point
-            else:
-                exponent += not after_point
-        elif text[place] == _POINT and not after_point:
-            after_point = True
-        else:
-            break
-        place += 1
-    rest = text[place:]
-    if digit_count == 0:
-        spelled = len(rest) == 3 or len(rest) == len(_INFINITY)
-        for letter in range(len(rest)):
-            spelled = spelled and rest[letter] | _LOWER_CASE == _INFINITY[letter]
-        return sign * np.inf, spelled
-    if len(rest):
-        power_sign, skip = _split_sign(rest[1:])
-        power = parse_count(rest[1 + skip :])
-        if rest[0] | _LOWER_CASE != _E or power < 0:
-            return 0.0, False
-        exponent += power_sign * power
-    return sign * _scaled(digits, exponent), True
 
 
 @step

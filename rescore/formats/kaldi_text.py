@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from rescore.formats.decimals import parse_cost, parse_count, put_cost, put_count
+from rescore.formats.decimals import parse_count, put_cost, put_count
 from rescore.formats.kaldi_arcs import CORRUPT, DONE, SPELLED_WORD, add_arc
 from rescore.lattice.assemble import NO_STATE
 from rescore.lattice.batch import FINAL
 from rflm.runtime.arrays import Bytes, Floats, Ints
 from rflm.runtime.kernels import kernel, step
+from rflm.text.decimals import parse_decimal
 
 BYTES_PER_ITEM, BYTES_PER_FRAME = 80, 11
 """The most that an arc takes when written, without its frames, and that a frame takes."""
@@ -44,10 +45,12 @@ def _find(text: Bytes, place: int, byte: int) -> int:
 @step
 def _parse_weight(text: Bytes, frames: Ints) -> tuple[float, float, int]:
     """The two costs and the number of frames, which is negative if `text` is no weight."""
-    comma = _find(text, np.int64(0), _COMMA)  # type: ignore[arg-type]
+    start = int(np.int64(0))  # A literal would compile the callees a second time.
+    comma = _find(text, start, _COMMA)
     second = _find(text, comma + 1, _COMMA)
-    graph, graph_ok = parse_cost(text[:comma])
-    acoustic, acoustic_ok = parse_cost(text[comma + 1 : second])
+    if second <= comma + 1:
+        return 0.0, 0.0, -1
+    graph, acoustic = parse_decimal(text, start, comma), parse_decimal(text, comma + 1, second)
     count, frame = 0, -1
     for byte in text[second + 1 :]:
         if byte == _UNDERSCORE and frame >= 0:
@@ -60,7 +63,7 @@ def _parse_weight(text: Bytes, frames: Ints) -> tuple[float, float, int]:
     if frame >= 0:
         frames[count] = frame
         count += 1
-    return graph, acoustic, count if graph_ok and acoustic_ok else -1
+    return graph, acoustic, count
 
 
 @kernel

@@ -1,8 +1,10 @@
 """Reading lattices from wherever Kaldi keeps them."""
 
+import io
 import logging
 import re
 from collections.abc import Iterator
+from glob import glob
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from rescore.formats.kaldi_entries import EntryReader
 from rescore.formats.specifiers import open_input, parse_input
 from rescore.lattice.batch import LatticeBatch
 from rflm.runtime.errors import InputError
-from rflm.runtime.files import PathLike, open_text
+from rflm.runtime.files import PathLike
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,8 @@ def input_files(source: PathLike) -> list[Path]:
     place = parse_input(source)
     if place.path is None:
         named = re.split(r"[\s|<>;'\":]+", place.location)
-        return [Path(word) for word in named if len(word) < 256 and Path(word).is_file()]
+        # The shell would expand a pattern, and unlike pathlib's, this glob takes absolute ones.
+        return [Path(file) for word in named for file in glob(word) if Path(file).is_file()]  # noqa: PTH207
     if place.path.is_dir():
         return [place.path, *job_archives(place.path)]
     if "scp" in place.options and place.path.is_file():
@@ -115,10 +118,11 @@ def _indexed_entries(index: str, allow_pipes: bool) -> Iterator[tuple[str, str, 
 
 
 def _index_lines(index: str) -> Iterator[tuple[int, str, str]]:
-    with open_input(index) as stream, open_text(stream) as lines:
+    with open_input(index) as stream:
+        lines = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
         for number, line in enumerate(lines, 1):
             fields = re.split(r"[ \t]+", line.strip(" \t\n"), maxsplit=1)
-            if len(fields) == 2:
+            if len(fields) == 2 and "\0" not in line:
                 yield number, fields[0], fields[1]
             elif fields[0]:
                 raise InputError(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rflm.runtime.arrays import Floats, Ints
+from rflm.runtime.arrays import Flags, Floats, Ints
 
 EPSILON = 0
 FINAL = -1
@@ -64,7 +64,7 @@ class LatticeBatch:
         """The first arc of each lattice, then the number of arcs."""
         return self.arc_starts[self.state_starts]
 
-    def name(self, lattice: int) -> str:
+    def name(self, lattice: int | np.integer) -> str:
         """How a message refers to a lattice."""
         return f"{self.files[lattice]}: utterance {self.ids[lattice]}"
 
@@ -72,7 +72,7 @@ class LatticeBatch:
         """The lattice that each of `arcs` belongs to."""
         return np.searchsorted(self.arc_bounds, arcs, side="right") - 1
 
-    def with_costs(self, columns: Mapping[str, Floats]) -> "LatticeBatch":
+    def with_costs(self, columns: Mapping[str, Floats | Flags]) -> "LatticeBatch":
         """The same lattices, with these columns added or replaced."""
         added = {name: np.asarray(column, np.float32) for name, column in columns.items()}
         return replace(self, costs={**self.costs, **added})

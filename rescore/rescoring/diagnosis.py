@@ -6,7 +6,7 @@ from rescore.lattice.batch import GRAPH, NEW_LM, OLD_LM, LatticeBatch
 from rescore.lattice.best_path import sweep_best_paths
 
 _LATTICES, _PATHS = 200, 12
-_LARGEST_SHARE, _STANDARD_ERRORS = 0.3, 6.0
+_LARGEST_SHARE, _STANDARD_ERRORS = 0.4, 4.0
 _COST_NOISE = 0.02  # What rounding leaves unexplained, so that a perfect fit proves no more.
 
 
@@ -39,4 +39,4 @@ def new_lm_share(batch: LatticeBatch) -> tuple[float, float]:
 
 def was_rescored_before(batch: LatticeBatch) -> bool:
     share, error = new_lm_share(batch)
-    return share > max(_LARGEST_SHARE, _STANDARD_ERRORS * error)
+    return share - _STANDARD_ERRORS * error > _LARGEST_SHARE

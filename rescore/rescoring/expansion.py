@@ -160,8 +160,17 @@ class _Search:
             )
             places = answers.ask(self._questions.take(asking, axis=0))
             frontier.deliver(
-                *(asking, places, answers.costs, answers.following, self._guide.share, level),
-                *(batch.targets, batch.words, self._states, self._floors, self._links),
+                asking,
+                places,
+                answers.costs,
+                answers.following,
+                self._guide.share,
+                level,
+                batch.targets,
+                batch.words,
+                self._states,
+                self._floors,
+                self._links,
             )
         return self._result(column)
 
@@ -194,10 +203,22 @@ class _Search:
         batch = self._batch
         while True:
             done, needed, self._link_count, self._node_count = frontier.expand_states(
-                *(due, batch.arc_starts, batch.targets, batch.words, asked),
-                *(self._guide.fixed, self._guide.estimates, self._states, self._floors),
-                *(self._answers.histories, self._rivals, self._links),
-                *(self._link_count, self._node_count, self._questions, *self._beams),
+                due,
+                batch.arc_starts,
+                batch.targets,
+                batch.words,
+                asked,
+                self._guide.fixed,
+                self._guide.estimates,
+                self._states,
+                self._floors,
+                self._answers.histories,
+                self._rivals,
+                self._links,
+                self._link_count,
+                self._node_count,
+                self._questions,
+                *self._beams,
             )
             if self._link_count + needed > most_links:
                 raise TooManyArcs

@@ -124,9 +124,9 @@ def _choose_nodes(
         best, least = -1, np.inf
         for place in range(len(rivals)):
             shared, cost = rivals[place]["shared"], links[rivals[place]["link"]]["so_far"]
-            if shared < _OWN_NODE and cost < least:
-                if node == 0 or cost <= par + history_beams[shared]:
-                    best, least = place, cost
+            waiting = shared < _OWN_NODE and cost < least
+            if waiting and (node == 0 or cost <= par + history_beams[shared]):
+                best, least = place, cost
         if best < 0:
             return node
         rivals[best]["node"], rivals[best]["shared"] = node, _OWN_NODE
@@ -192,7 +192,7 @@ def expand_states(
                 questions[link_count, 0] = into["history"]
                 questions[link_count, 1] = model_words[arc]
                 if words[arc] == EPSILON:
-                    _arrive(links, link_count, target, floors, np.int64(state["floor"]))
+                    _arrive(links, link_count, target, floors, int(np.int64(state["floor"])))
                 link_count += 1
         node_count += nodes
     return len(due), 0, link_count, node_count

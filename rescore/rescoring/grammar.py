@@ -99,7 +99,7 @@ def _find_arc(words: Ints, low: int, high: int, word: int) -> int:
 
 @step
 def _is_beaten(graph: BackoffGraph, states: Ints, costs: Floats, count: int, place: int) -> bool:
-    """Whether another route gets to the state of route `place` as cheaply, by backing off or not."""
+    """Whether another route is at the state of route `place` as cheaply, or can back off to it."""
     for other in range(count):
         state, cost = states[other], costs[other]
         while state != NO_BACKOFF and state != states[place]:
@@ -137,12 +137,12 @@ def _advance(graph: BackoffGraph, cheapest: bool, rows: Ints, words: Ints) -> tu
     room = rows.shape[1] * rows.shape[1]
     states, costs = np.empty(room, np.int32), np.empty(room, np.float64)
     for query in range(len(words)):
-        count, least = np.int64(0), np.inf
+        count, least = int(np.int64(0)), np.inf
         for place in range(0, rows.shape[1], 2):
             following[query, place], following[query, place + 1] = NO_BACKOFF, 0
             state, cost = rows[query, place], rows[query, place + 1] / _LAG_STEPS
             while state != NO_BACKOFF:
-                low, high = np.int64(graph.first_arcs[state]), np.int64(graph.first_arcs[state + 1])
+                low, high = graph.first_arcs[state], graph.first_arcs[state + 1]
                 arc = _find_arc(graph.words, low, high, words[query])
                 if arc >= 0:
                     states[count], costs[count] = graph.targets[arc], cost + graph.costs[arc]

@@ -62,10 +62,10 @@ class Lexicon:
         )
 
     def _better_case(self, unknown: Counter[str]) -> Case | None:
-        for case in Case if self.vocabulary else ():
-            found = sum(
-                n for word, n in unknown.items() if getattr(word, case)() in self.vocabulary
-            )  # type: ignore[misc, operator]
+        if (vocabulary := self.vocabulary) is None:
+            return None
+        for case in Case:
+            found = sum([n for word, n in unknown.items() if getattr(word, case)() in vocabulary])
             if 2 * found > unknown.total():
                 return case
         return None

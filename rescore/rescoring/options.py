@@ -7,7 +7,7 @@ from enum import StrEnum
 from rflm.runtime.errors import InputError
 
 LM_WEIGHT = 10.0
-BEAM = 7.0
+BEAM = 6.0
 MAX_ARCS, MAX_EXACT_ARCS = 50_000, 2_000_000
 MAX_HISTORIES = 16
 

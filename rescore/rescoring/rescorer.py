@@ -211,7 +211,7 @@ class Rescorer:
         if self._old_lm and self._options.check_old_lm and was_rescored_before(rescored):
             raise InputError(
                 f"{rescored.files[0]}: the graph costs follow the new LM in ways that "
-                f"{self._old_lm.name} does not explain, so the lattices seem to have been rescored: "
+                f"{self._old_lm.name} does not explain, so they seem to have been rescored: "
                 "use the first-pass lattices, or pass the LM that they hold as --old-lm with "
                 "--old-lm-route backoff (--no-check-old-lm goes ahead)"
             )

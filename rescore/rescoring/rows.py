@@ -4,9 +4,10 @@ import numpy as np
 
 from rescore.lattice.growth import with_room
 from rflm.runtime.arrays import Ints
-from rflm.runtime.kernels import kernel
+from rflm.runtime.kernels import kernel, prefetch
 
 _MIXER = -7046029254386353131  # 2^64 over the golden ratio.
+_AHEAD = 16
 
 
 class RowTable:
@@ -40,6 +41,7 @@ def _insert(slots: Ints, rows: Ints, count: int, more: int) -> tuple[Ints, int]:
             code = (code ^ (code >> 32) ^ rows[first + row, column]) * _MIXER
         numbers[row] = (code >> 33) & mask
     for row in range(more):
+        prefetch(slots[numbers[min(row + _AHEAD, more - 1)] :])
         slot = numbers[row]
         while slots[slot]:
             difference = 0

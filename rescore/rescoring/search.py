@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,13 +19,23 @@ from rflm.text.corpus import Corpus
 Contexts = Sequence[Corpus | None]
 
 _EVERY_HISTORY = (np.inf,) * (SUFFIX_WORDS + 1)
-# A decoder's lattice has one history of its own LM at each state, or very few.
+# A decoder's lattice has very few histories of its own LM at a state, so this cap never binds.
 _OLD_LM_BEAMS = Beams(np.inf, _EVERY_HISTORY, 256)
 _SCOUT_BEAMS = Beams(np.inf, _EVERY_HISTORY, 1)
-# The more last words a history shares with a better one, the less its own future can differ.
-HISTORY_BEAM_SHARES = (0.8, 0.6, 0.45, 0.3, 0.2, 0.1)
-LOOK_AHEAD_MARGIN = 1.0
-SCOUT = False
+
+
+@dataclass(frozen=True)
+class _Allowance:
+    """How far past the output's beam a search goes, because its look-ahead is only a guess."""
+
+    margin: float
+    history_shares: Sequence[float]
+    """Of the beam. The more last words two histories share, the less their futures can differ."""
+
+
+# Both were chosen on LibriSpeech development lattices.
+_GENEROUS = _Allowance(2.0, (1.3, 1.2, 1.0, 0.8, 0.3, 0.2))
+_AFTER_BASELINE = _Allowance(1.0, (1.0, 0.8, 0.6, 0.4, 0.3, 0.2))
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class ExactSearch:
     def add_new_lm(
         self, batch: LatticeBatch, new: Scorer, baseline: Scorer | None, contexts: Contexts
     ) -> LatticeBatch:
-        return self._expand(batch, new, new.model.start(contexts), NEW_LM)
+        return _without_nan(self._expand(batch, new, new.model.start(contexts), NEW_LM))
 
     def _expand(self, batch: LatticeBatch, lm: Scorer, starts: Ints, column: str) -> LatticeBatch:
         """The limit of one lattice holds for a batch too, which is split when it passes that."""
@@ -64,9 +75,7 @@ class ExactSearch:
         cuts = sorted({0, largest, largest + 1, len(batch) // 2, len(batch)})
         parts = {
             first: self._expand(batch.part(first, last), lm, starts[first:last], column)
-            for first, last in sorted(
-                zip(cuts, cuts[1:], strict=False), key=lambda p: p[0] != largest
-            )
+            for first, last in sorted(pairwise(cuts), key=lambda part: part[0] != largest)
         }
         return concatenate([parts[first] for first in cuts[:-1]])
 
@@ -89,34 +98,45 @@ class PrunedSearch:
     def add_new_lm(
         self, batch: LatticeBatch, new: Scorer, baseline: Scorer | None, contexts: Contexts
     ) -> LatticeBatch:
-        beam = self._options.beam
-        histories = [share * beam for share in HISTORY_BEAM_SHARES]
-        beams = Beams(beam + LOOK_AHEAD_MARGIN, histories, self._options.max_histories)
+        """The old LM's costs are the look-ahead, unless a scouting pass supplies better ones.
+
+        That pass keeps one history a state. It pays if the model has a cheap baseline to make it
+        with, and is needed if the lattices have no LM costs to go by.
+        """
+        beam, allowance = self._options.beam, _AFTER_BASELINE if baseline else _GENEROUS
+        histories = [share * beam for share in allowance.history_shares]
+        beams = Beams(beam + allowance.margin, histories, self._options.max_histories)
         batch = self._within_limit(batch.with_costs({NEW_LM: batch.costs[OLD_LM]}))
-        if baseline or SCOUT or not batch.costs[OLD_LM].any():
-            batch = self._pass(batch, baseline or new, contexts, _SCOUT_BEAMS)
-        batch = self._pass(batch, new, contexts, beams)
+        if baseline or not batch.costs[OLD_LM].any():
+            batch = self._rescore(batch, baseline or new, contexts, _SCOUT_BEAMS)
+            batch = prune(batch, self._costs(batch), beams.arcs)
+        batch = self._rescore(batch, new, contexts, beams)
         return prune(batch, self._costs(batch), beam)
 
-    def _pass(
+    def _rescore(
         self, batch: LatticeBatch, lm: Scorer, contexts: Contexts, beams: Beams
     ) -> LatticeBatch:
         """Replace the column `NEW_LM`, which serves as the look-ahead."""
         share = self._options.interpolate
         estimates = batch.weighted({NEW_LM: share})
         pruning = beams, Guide(self._costs(batch) - estimates, estimates, share)
-        batch = expand(batch, lm.model, lm.word_ids, lm.model.start(contexts), NEW_LM, pruning)
-        if np.isnan(batch.costs[NEW_LM]).any():
-            raise ValueError("the model gave a log probability of NaN")
-        return batch
+        starts = lm.model.start(contexts)
+        return _without_nan(expand(batch, lm.model, lm.word_ids, starts, NEW_LM, pruning))
 
     def _costs(self, batch: LatticeBatch) -> Floats:
         return batch.weighted(self._weights.of_columns(batch.costs))
 
     def _within_limit(self, batch: LatticeBatch) -> LatticeBatch:
-        dense = np.flatnonzero(np.diff(batch.arc_bounds) > self._options.arc_limit)
+        limit = self._options.arc_limit
+        dense = np.flatnonzero(np.diff(batch.arc_bounds) > limit)
         for lattice in dense:
             self._on_limit(batch.name(lattice))
-        return (
-            limit_arcs(batch, self._costs(batch), self._options.arc_limit) if len(dense) else batch
+        return limit_arcs(batch, self._costs(batch), limit) if len(dense) else batch
+
+
+def _without_nan(batch: LatticeBatch) -> LatticeBatch:
+    if len(arcs := np.flatnonzero(np.isnan(batch.costs[NEW_LM]))):
+        raise InputError(
+            f"{batch.name(batch.lattice_of(arcs)[0])}: the new LM gave NaN: train it again"
         )
+    return batch
