@@ -66,7 +66,7 @@ class LatticeBatch:
 
     def name(self, lattice: int | np.integer) -> str:
         """How a message refers to a lattice."""
-        return f"{self.files[lattice]}: utterance {self.ids[lattice]}"
+        return f"{self.files[int(lattice)]}: utterance {self.ids[int(lattice)]}"
 
     def lattice_of(self, arcs: Ints) -> Ints:
         """The lattice that each of `arcs` belongs to."""

@@ -102,6 +102,13 @@ def test_a_word_that_the_model_lacks_is_named_and_scored_as_unknown(unk_cost, ad
     assert "scored as <unk>: D" in caplog.text
 
 
+def test_a_model_with_no_share_changes_nothing():
+    Path("words.txt").write_text(TABLE_TEXT + "X 8\n")
+    RandomArpa(2, words=[*WORDS[:3], "<unk>"]).write(Path("new"))
+    for key, paths in apply(interpolate=0.0).items():
+        assert_same_paths(paths, paths_of_rows(LATTICES[key]))
+
+
 def test_a_model_without_unk_keeps_the_utterance(caplog):
     RandomArpa(2, words=WORDS[:3]).write(Path("new"))
     Path("in").write_text(as_text({"u": sausage(2, [4])}))
