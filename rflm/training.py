@@ -1,6 +1,7 @@
 """Training a model from text files."""
 
 import logging
+import re
 from typing import TYPE_CHECKING, Any
 
 from rflm.loading import load_model
@@ -15,7 +16,7 @@ from rflm.storage import save_model
 from rflm.text.corpus import Corpus
 from rflm.text.coverage import require_known_words, require_sentences
 from rflm.text.reading import read_corpora, read_corpus, read_vocabulary
-from rflm.text.splitting import set_aside, share_also_in
+from rflm.text.splitting import set_aside, with_heldout
 from rflm.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -29,7 +30,6 @@ CLASSIC_TREES = 100
 MOST_FOREST_ORDER = 16
 MOST_TREES = 10_000
 MOST_EFFORT = 100
-_REFUSED_OVERLAP = 0.9
 
 
 def train(
@@ -49,7 +49,7 @@ def train(
 ) -> WordModel:
     """Train a model on `text`, a sentence a line; write it to the file `model`; and return it.
 
-    A Kneser-Ney model whose name ends in `.arpa` or `.arpa.gz` is written as ARPA.
+    A Kneser-Ney model whose name ends in `.arpa`, compressed or not, is written as ARPA.
 
     Args:
         kind: `forest` is the most accurate; `classic` is the forest of Xu and Jelinek; `kn` is
@@ -71,7 +71,7 @@ def train(
     thread_count(jobs)
     refuse_overwriting(model, [text, heldout, vocab])
     require_writable(model)
-    as_arpa = str(model).endswith((".arpa", ".arpa.gz"))
+    as_arpa = _names_arpa(model)
     if as_arpa and kind != "kn":
         raise InputError(f"{model}: ARPA cannot hold a forest: add --kind kn, or name another file")
     corpus, held, vocabulary = _read_texts(text, heldout, fold_heldout, vocab, jobs)
@@ -83,20 +83,22 @@ def train(
             log.info("a Kneser-Ney model uses held-out text only with --fold-heldout")
         trained = estimate_kneser_ney(corpus, vocabulary, order, jobs)
     else:
-        corpus, held = _forest_texts(corpus, held, text, heldout)
+        if held is None or heldout is None:
+            texts = set_aside(corpus, text)
+        else:
+            texts = with_heldout(corpus, held, fold_heldout, heldout)
+        if len(texts.grown.tokens) == texts.grown.sentence_count:
+            raise InputError(f"{text}: has too few words for a forest: use --kind kn")
         shared: dict[str, Any] = {"order": order, "seed": seed, "jobs": jobs}
-        shared["fold_heldout"] = fold_heldout or heldout is None
         if kind == "classic":
             from rflm.forest.classic_training import train_classic
 
             shared["trees"] = trees or (CLASSIC_TREES if randomise else 1)
-            trained = train_classic(
-                corpus, held, vocabulary, sample=sample, randomise=randomise, **shared
-            )
+            trained = train_classic(texts, vocabulary, sample=sample, randomise=randomise, **shared)
         else:
             from rflm.forest.multiscale_training import train_forest
 
-            trained = train_forest(corpus, held, vocabulary, trees=trees, effort=effort, **shared)
+            trained = train_forest(texts, vocabulary, trees=trees, effort=effort, **shared)
     if as_arpa and isinstance(trained, NgramModel):
         write_arpa(trained, model, jobs)
     else:
@@ -105,7 +107,11 @@ def train(
 
 
 def adapt(
-    model: PathLike, text: PathLike, out: PathLike, seed: int = 0, jobs: int | None = None
+    model: PathLike | WordModel,
+    text: PathLike,
+    out: PathLike,
+    seed: int = 0,
+    jobs: int | None = None,
 ) -> WordModel:
     """Refit a forest's gates on `text`, from the domain of use; write it to `out`; and return it.
 
@@ -114,17 +120,21 @@ def adapt(
     from rflm.forest.multiscale import Forest
 
     _check_seed(seed)
-    refuse_overwriting(out, [model, text])
+    file = None if isinstance(model, WordModel) else model
+    refuse_overwriting(out, [file, text])
     require_writable(out)
-    forest = load_model(model, jobs)
+    if _names_arpa(out):
+        raise InputError(f"{out}: ARPA cannot hold a forest: name another file")
+    forest = model if file is None else load_model(file, jobs)
+    name = file or "the model"
     if not isinstance(forest, Forest):
-        raise InputError(f"{model}: has no gate to adapt: train a model with --kind forest")
+        raise InputError(f"{name}: has no gate to adapt: train a model with --kind forest")
     corpus, _ = read_corpus(text, forest.vocabulary, jobs)
     require_sentences(corpus, text)
-    require_known_words(corpus, text, model)
-    forest.adapt(corpus, str(text), seed, jobs)
-    save_model(forest, out)
-    return forest
+    require_known_words(corpus, text, name)
+    adapted = forest.adapted(corpus, text, seed, jobs)
+    save_model(adapted, out)
+    return adapted
 
 
 def _check_seed(seed: int) -> None:
@@ -161,25 +171,8 @@ def _check_settings(
         raise InputError("with --no-randomise every tree would be the same: leave out --trees")
 
 
-def _forest_texts(
-    corpus: Corpus, held: Corpus | None, text: PathLike, heldout: PathLike | None
-) -> tuple[Corpus, Corpus]:
-    """The text to grow trees on, and the text to judge them by."""
-    if held is None:
-        if corpus.sentence_count < 2:
-            raise InputError(
-                f"{text}: is one line, so a forest can set none of it aside: "
-                "give one sentence a line, or use --kind kn"
-            )
-        corpus, held = set_aside(corpus)
-    elif (overlap := share_also_in(held, corpus)) > _REFUSED_OVERLAP:
-        raise InputError(
-            f"{heldout}: {overlap:.0%} of it is also in the training text, so a forest would learn "
-            "to trust its memory too much: give other text, or leave out --heldout"
-        )
-    if len(corpus.tokens) == corpus.sentence_count:
-        raise InputError(f"{text}: has too few words for a forest: use --kind kn")
-    return corpus, held
+def _names_arpa(path: PathLike) -> bool:
+    return re.search(r"\.arpa(\.(gz|bz2|xz|zst))?$", str(path), re.IGNORECASE) is not None
 
 
 def _read_texts(

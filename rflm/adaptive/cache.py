@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -82,6 +82,8 @@ class DocumentCache:
     def __init__(self) -> None:
         self._numbers = count(1)
         self._indexes: weakref.WeakValueDictionary[int, _Index] = weakref.WeakValueDictionary()
+        self._open: dict[tuple[int, ...], tuple[int, _Index]] = {}
+        """What keeps the index of some contexts alive, by their identities."""
 
     @property
     def components(self) -> list[str]:
@@ -92,15 +94,21 @@ class DocumentCache:
         ]
 
     def open(self, contexts: Sequence[Corpus | None]) -> Ints:
-        """The extras of a state for each context. They are valid for as long as it is kept."""
-        texts = [np.empty(0, np.int32) if own is None else own.tokens[-REACH:] for own in contexts]
+        """The extras of a state for each context. They are valid while all of these are kept."""
+        distinct = {id(own): own for own in contexts if own is not None and len(own.tokens)}
+        texts = [own.tokens[-REACH:] for own in distinct.values()]
         bounds = np.cumsum([0, *map(len, texts)])
-        number = 0
-        if bounds[-1]:
-            number, index = self._register(np.concatenate(texts), 0, int(bounds[-1]))
-            for context in filter(None, contexts):
-                weakref.finalize(context, id, index)  # Only to hold the index until then.
-        return _extras(number, bounds[:-1], bounds[1:])
+        number, key = 0, tuple(distinct)
+        if texts:
+            if key not in self._open:
+                made = self._register(np.concatenate(texts), 0, int(bounds[-1]))
+                self._open.setdefault(key, made)
+                for context in distinct.values():
+                    weakref.finalize(context, self._open.pop, key, None)
+            number = self._open[key][0]
+        ranges = dict(zip(key, pairwise(bounds), strict=True))
+        found = np.array([ranges.get(id(own), (0, 0)) for own in contexts]).reshape(-1, 2)
+        return _extras(number, found[:, 0], found[:, 1])
 
     @contextmanager
     def reading(self, corpus: Corpus, places: Ints) -> Iterator[Ints]:

@@ -29,33 +29,32 @@ from rflm.runtime.progress import track
 from rflm.runtime.threads import ordered_map
 from rflm.storage import read_only
 from rflm.text.corpus import Corpus
+from rflm.text.splitting import Texts
 from rflm.text.vocabulary import Vocabulary
 
 
 def train_classic(
-    corpus: Corpus,
-    heldout: Corpus,
+    texts: Texts,
     vocabulary: Vocabulary,
     *,
     order: int = 4,
     trees: int = 100,
     seed: int = 0,
-    fold_heldout: bool = False,
     sample: float = 1.0,
     randomise: bool = True,
     jobs: int | None = None,
 ) -> ClassicForest:
-    """Grow each tree on a share `sample` of the n-gram types, and prune it on `heldout`.
+    """Grow each tree on a share `sample` of the n-gram types, and prune it on held-out text.
 
-    The leaves then count all of `corpus`, and `heldout` too if `fold_heldout`.
+    The leaves then count all of `texts.counted`.
     """
+    corpus, heldout, fold_heldout, withheld = texts
     ngram = estimate_kneser_ney(corpus, vocabulary, order, jobs)
-    events = word_events(corpus.tokens, order - 1)
-    events = select(events, np.flatnonzero(has_history(events.columns)))
+    events, extra = _tree_events(corpus, order), _tree_events(withheld, order)
     judges = _judges(heldout, ngram)
     guides = judges.events
     if fold_heldout:
-        ngram = estimate_kneser_ney(Corpus.concatenate([corpus, heldout]), vocabulary, order, jobs)
+        ngram = estimate_kneser_ney(texts.counted, vocabulary, order, jobs)
     discounts = np.array(ngram.settings["discounts"][-1])
 
     def make_tree(number: int) -> ClassicTree:
@@ -68,7 +67,7 @@ def train_classic(
         counts = index_counts(tree, filed, len(vocabulary))
         tree, homes = prune(tree, counts, masses, judges, reached)
         parts = [(homes[filed.leaves], filed.words, filed.counts)]
-        parts.append((descend(tree, rest.columns), rest.words, rest.counts))
+        parts += [(descend(tree, more.columns), more.words, more.counts) for more in (rest, extra)]
         if fold_heldout:
             parts.append((homes[reached], guides.words, guides.counts))
         return _fill_leaves(tree, parts, discounts, len(vocabulary))
@@ -81,6 +80,11 @@ def train_classic(
         "randomise": randomise,
     }
     return ClassicForest(ngram, grown, settings)
+
+
+def _tree_events(corpus: Corpus, order: int) -> Events:
+    events = word_events(corpus.tokens, order - 1)
+    return select(events, np.flatnonzero(has_history(events.columns)))
 
 
 def _judges(heldout: Corpus, ngram: NgramModel) -> Judges:

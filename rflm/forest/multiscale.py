@@ -1,5 +1,6 @@
 """The default forest: groves, the Kneser-Ney orders and a network, mixed by a gate."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -16,13 +17,15 @@ from rflm.neural.network import WINDOW, Network, Weights
 from rflm.ngram.model import NgramModel
 from rflm.runtime.arrays import Ints
 from rflm.runtime.errors import InputError
+from rflm.runtime.files import PathLike
 from rflm.runtime.threads import ordered_map
 from rflm.storage import Arrays, nest, unnest
 from rflm.text.corpus import Corpus
-from rflm.text.splitting import at_most
+from rflm.text.splitting import at_most, new_enough
+
+log = logging.getLogger(__name__)
 
 MOST_GATE_TOKENS = 400_000
-MEMORISED = 0.99
 
 
 class Forest(Mixture):
@@ -36,11 +39,13 @@ class Forest(Mixture):
         classes: Ints,
         groves: list[Grove],
         network: Network,
+        sentences: Ints,
         settings: dict[str, Any],
-        gates: Mapping[str, Gate] | None = None,
     ) -> None:
+        """`sentences` has the hash of each counted sentence. The gates are set afterwards."""
         super().__init__(ngram, WINDOW, [NgramOrders(ngram), *groves, SentenceCache(), network])
         self.classes, self.groves, self.network = classes, groves, network
+        self.sentences = sentences
         self.order = ngram.order
         self.settings = {
             **settings,
@@ -56,8 +61,6 @@ class Forest(Mixture):
         cached = Mixture(ngram, WINDOW, [*self.sources, cache])
         cached.rival = rival = Mixture(ngram, WINDOW, [NgramOrders(ngram), cache])
         self._cached = {"cached": cached, "cached_baseline": rival}
-        if gates is not None:
-            self.gates = dict(gates)
 
     @property
     def _mixtures(self) -> dict[str, Mixture]:
@@ -89,21 +92,20 @@ class Forest(Mixture):
 
         return dict(ordered_map(fit, self._mixtures, jobs))
 
-    def adapt(self, text: Corpus, name: str, seed: int = 0, jobs: int | None = None) -> None:
-        """Train the gates further on `text`, which errors call `name`."""
+    def adapted(self, text: Corpus, name: PathLike, seed: int, jobs: int | None) -> "Forest":
+        """This forest with its gates trained further on `text`, which errors call `name`."""
+        text = text.select(new_enough(text, self.sentences, name))
         if len(text.tokens) < FEWEST_TOKENS:
             raise InputError(
-                f"{name}: has {len(text.tokens)} tokens, too few to fit a gate on: "
+                f"{name}: has {len(text.tokens)} usable tokens, too few to fit a gate on: "
                 f"give {FEWEST_TOKENS} or more"
             )
-        if _share_counted(self.ngram, text) > MEMORISED:
-            raise InputError(
-                f"{name}: the model has counted nearly all its {self.order}-grams, so the gate "
-                "would learn to trust its memory too much: give text that it was not trained on"
-            )
+        forest = self.from_arrays({**self.settings, "adapted": True}, self.arrays())
         with threadpool_limits(1):
-            self.gates = self.fitted_gates(text, seed, jobs, self.gates)
-        self.settings["adapted_on_tokens"] = len(text.tokens)
+            forest.gates = self.fitted_gates(text, seed, jobs, self.gates)
+        if forest.gate is self.gate:
+            log.info("%s: no gate did better on it than the model's own, which is kept", name)
+        return forest
 
     @classmethod
     def from_arrays(cls, settings: dict[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Forest":
@@ -118,14 +120,14 @@ class Forest(Mixture):
             for place, own in enumerate(settings["groves"])
         ]
         ngram = NgramModel.from_arrays(settings["ngram"], unnest("ngram", arrays))
-        forest = cls(
-            ngram, classes, groves, Network(Weights(**unnest("network", arrays))), settings
-        )
+        network = Network(Weights(**unnest("network", arrays)))
+        forest = cls(ngram, classes, groves, network, arrays["sentences"], settings)
         forest.gates = {name: Gate(**unnest(f"gates/{name}", arrays)) for name in forest._mixtures}
         return forest
 
     def arrays(self) -> Arrays:
-        arrays = {"classes": self.classes, **nest("ngram", self.ngram.arrays())}
+        arrays = {"classes": self.classes, "sentences": self.sentences}
+        arrays |= nest("ngram", self.ngram.arrays())
         arrays |= nest("network", self.network.weights._asdict())
         for place, grove in enumerate(self.groves):
             for number, tree in enumerate(grove.trees):
@@ -141,20 +143,3 @@ def _with_short_documents(text: Corpus, seed: int) -> Corpus:
     last_quarter = starts[3 * len(starts) // 4 :]
     cuts = last_quarter[np.random.default_rng(seed).random(len(last_quarter)) < 1 / 50]
     return Corpus(text.tokens, np.union1d(text.document_starts, cuts), text.oov_places)
-
-
-def _share_counted(ngram: NgramModel, text: Corpus) -> float:
-    """The share of tokens for which the model has the whole n-gram, or all since `<s>`.
-
-    Such a token does better than backing off from its longest history would have done.
-    """
-    states = ngram.states_before(text)
-    by_order, _ = ngram.advance_by_order(states, text.tokens)
-    backoffs, _ = ngram.history_statistics(states)
-    places = np.arange(len(text.tokens))
-    before = (
-        places - text.sentence_starts[np.searchsorted(text.sentence_starts, places, "right") - 1]
-    )
-    length = np.minimum(before + 1, ngram.order - 1)
-    backed_off = by_order[places, length - 1] + backoffs[places, length - 1]
-    return float(np.mean(by_order[places, length] > backed_off + 1e-4))

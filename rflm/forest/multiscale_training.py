@@ -32,6 +32,7 @@ from rflm.runtime.progress import bars
 from rflm.runtime.threads import ordered_map, thread_count
 from rflm.storage import read_only
 from rflm.text.corpus import Corpus
+from rflm.text.splitting import Texts, sentence_hashes
 from rflm.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
@@ -57,20 +58,19 @@ class _Versions(NamedTuple):
 
 
 def train_forest(
-    corpus: Corpus,
-    heldout: Corpus,
+    texts: Texts,
     vocabulary: Vocabulary,
     *,
     order: int = 4,
     trees: int | None = None,
     effort: float = 1.0,
     seed: int = 0,
-    fold_heldout: bool = False,
     jobs: int | None = None,
 ) -> Forest:
-    """Grow on `corpus`, fit the gates on `heldout`, then count that too if `fold_heldout`."""
+    """Grow the trees and the network, fit the gates, and then count all of `texts.counted`."""
+    corpus, heldout, fold_heldout, _ = texts
     tokens = corpus.tokens
-    counted = Corpus.concatenate([corpus, heldout]) if fold_heldout else corpus
+    counted = texts.counted
     plan = plan_forest(
         len(tokens), int(np.count_nonzero(np.bincount(tokens))), order, effort, trees
     )
@@ -88,7 +88,8 @@ def train_forest(
                 for own, versions in zip(plan.groves, grown, strict=True)
             ]
             ngram = estimate_kneser_ney(text, vocabulary, order, jobs)
-            return Forest(ngram, classes, groves, network, settings)
+            sentences = np.unique(sentence_hashes(text))
+            return Forest(ngram, classes, groves, network, sentences, settings)
 
         log.info("fitting the gate")
         forest = assemble(corpus, lambda versions: versions.unfolded)

@@ -53,10 +53,11 @@ def test_a_context_acts_as_the_earlier_sentences_do(toy_forest):
     assert found[0] > found[2]
 
 
-def test_an_index_lasts_as_long_as_its_contexts(toy_forest):
+def test_an_index_is_made_once_and_lasts_as_long_as_its_contexts(toy_forest):
     model = toy_forest.with_cache()
     context = rflm.encode_sentences(documents(1, 5)[0], model.vocabulary)
     state = state_after(model, ["detsg1"], context)
+    assert (model.start([context, context]) == model.start([context])).all()
     gc.collect()
     assert np.isfinite(model.finish(state[None])).all()
     del context
