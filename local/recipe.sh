@@ -117,9 +117,9 @@ for key in sys.argv[1].split("."):
 print(f"{value:.6g}" if isinstance(value, float) else value)' "$1"
 }
 
-# record_perplexity SYSTEM SET MODEL TEXT
+# record_perplexity SYSTEM SET MODEL TEXT OPTION...
 record_perplexity() {
-  record "$1" "$2" perplexity "$(rflm ppl "$3" "$4" --json | json_value perplexity)"
+  record "$1" "$2" perplexity "$(rflm ppl "${@:3}" --json | json_value perplexity)"
 }
 
 # measure SYSTEM SET RUNS COMMAND...: record the time and memory that it takes.

@@ -10,7 +10,7 @@
 #   books/train.txt.gz     upper-case text, a sentence a line, with a blank line between books
 #   books/heldout.txt.gz   twelve other books: six for fitting, then six for perplexity
 #   librispeech/lang       words.txt, and the first-pass model as G.arpa.gz
-#   librispeech/dev, test  Kaldi decode directories (lat.N.gz, num_jobs), with the references as text
+#   librispeech/dev, test  Kaldi decode directories (lat.N.gz, num_jobs), with text and utt2spk
 #
 # The speech is LibriSpeech's test-clean (OpenSLR resource 12), split by speaker; decode it with any
 # Kaldi system. The books are the novels in the GitHub repositories dbamman/litbank and
@@ -20,7 +20,7 @@ classic_trees=20
 . "$(dirname "$0")/../../local/recipe.sh"
 parse_options "$@"
 require_data books/{train,heldout}.txt.gz librispeech/lang/{words.txt,G.arpa.gz} \
-  librispeech/{dev,test}/{lat.1.gz,text}
+  librispeech/{dev,test}/{lat.1.gz,text,utt2spk}
 speech=$data/librispeech
 mkdir -p "$exp"
 split_heldout
@@ -41,6 +41,7 @@ fi
 
 if begin_stage 3 "the default forest"; then
   evaluate forest --heldout "$exp/fit.txt"
+  record_perplexity forest+cache heldout "$exp/models/forest" "$exp/eval.txt" --cache
 fi
 
 if begin_stage 4 "rescore, tune on dev, and compare on test"; then
@@ -51,7 +52,7 @@ if begin_stage 4 "rescore, tune on dev, and compare on test"; then
     --test "$speech/test" --test-ref "$speech/test/text" \
     --words "$speech/lang/words.txt" --old-lm "$speech/lang/G.arpa.gz" \
     --lm "kn4=$exp/models/kn4" --lm "classic=$exp/models/classic" --lm "forest=$exp/models/forest" \
-    --out "$exp/rescoring" >&2
+    --utt2spk "$speech/test/utt2spk" --cache --out "$exp/rescoring" >&2
   sed 1d "$exp/rescoring/results.tsv" | record_rows
 fi
 

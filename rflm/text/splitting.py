@@ -22,7 +22,7 @@ MOST_SET_ASIDE = 300_000
 RUNS = 12
 """Neighbouring sentences are alike, so text is taken in runs."""
 MOST_FOLDED_SHARE = 0.25
-MOST_REPEATED, REFUSED_REPEATED = 0.4, 0.9
+MOST_REPEATED, MOST_REPEATED_BY_NATURE, REFUSED_REPEATED = 0.33, 0.75, 0.9
 ORDINARY_LENGTH = 200
 LONG_SENTENCE = 8
 """In tokens. One this long is seldom said twice."""
@@ -134,7 +134,10 @@ def _copies_to_withhold(hashes: Ints, lengths: Ints, held: Flags, name: PathLike
     again[np.flatnonzero(held)[np.unique(hashes[held], return_index=True)[1]]] = False
     judging = held & ~again
     repeated = judging & np.isin(hashes, hashes[~held])
-    surplus = _beyond_the_shortest(lengths, repeated, MOST_REPEATED * lengths[judging].sum())
+    # A text that repeats by nature also has sentences that occur once; a copied one has none.
+    singles = np.mean(np.unique(hashes, return_counts=True)[1] == 1)
+    allowed = min(MOST_REPEATED + singles, MOST_REPEATED_BY_NATURE) * lengths[judging].sum()
+    surplus = _beyond_the_shortest(lengths, repeated, allowed)
     if not surplus.any():
         return again
     log.warning(

@@ -43,6 +43,7 @@ def miniature(shell, demo_text, tmp_path_factory):
         decode.mkdir()
         (decode / "text").write_text("".join(references[:UTTERANCES]))
         (decode / "num_jobs").write_text("2\n")
+        shutil.copy(DEMO_DATA / part / "utt2spk", decode)
         for job in (0, 1):
             share = "".join(f"{lattice}\n\n" for lattice in lattices[job::2])
             (decode / f"lat.{job + 1}.gz").write_bytes(gzip.compress(share.encode()))

@@ -52,3 +52,4 @@ def test_librispeech(recipe, miniature, tmp_path):
         assert 5 < results[system, "test", "wer"] < 30
     for system in ("classic", "forest"):
         assert 0 <= results[system, "test", "p_vs_kn4"] <= 1
+    assert 0 <= results["forest+cache", "test", "p_vs_kneser-ney+cache"] <= 1
