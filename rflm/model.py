@@ -62,6 +62,10 @@ class WordModel(ABC):
     def advance(self, states: Ints, words: Ints) -> tuple[Floats, Ints]:
         """The log probability of each word in its state, and the state that follows."""
 
+    def following(self, states: Ints, words: Ints) -> Ints:
+        """The states of `advance`, for a caller that needs no probabilities."""
+        return self.advance(states, words)[1]
+
     def finish(self, states: Ints) -> Floats:
         """The log probability that the sentence ends in each state."""
         return self.advance(states, np.full(len(states), END, np.int32))[0]

@@ -12,6 +12,7 @@ from rescore.rescoring.expansion import Beams, Guide, Stepper, TooManyArcs, expa
 from rescore.rescoring.frontier import SUFFIX_WORDS
 from rescore.rescoring.options import RescoringOptions
 from rescore.tuning.weights import Weights
+from rflm.model import WordModel
 from rflm.runtime.arrays import Floats, Ints
 from rflm.runtime.errors import InputError
 from rflm.text.corpus import Corpus
@@ -46,6 +47,20 @@ class Scorer:
     word_ids: Ints
 
 
+class _Unscored:
+    """A model's states, at no cost."""
+
+    def __init__(self, model: WordModel) -> None:
+        self.start, self.merge_keys, self._following = (
+            model.start,
+            model.merge_keys,
+            model.following,
+        )
+
+    def advance(self, states: Ints, words: Ints) -> tuple[Floats, Ints]:
+        return np.zeros(len(words), np.float32), self._following(states, words)
+
+
 class ExactSearch:
     """Keeps every path, with its exact cost."""
 
@@ -58,7 +73,11 @@ class ExactSearch:
     def add_new_lm(
         self, batch: LatticeBatch, new: Scorer, baseline: Scorer | None, contexts: Contexts
     ) -> LatticeBatch:
-        return _without_nan(self._expand(batch, new, new.model.start(contexts), NEW_LM))
+        starts = new.model.start(contexts)
+        if baseline and isinstance(new.model, WordModel):
+            # Such a model is slow, so find out first, without its scores, if the limit is passed.
+            self._expand(batch, Scorer(_Unscored(new.model), new.word_ids), starts, NEW_LM)
+        return _without_nan(self._expand(batch, new, starts, NEW_LM))
 
     def _expand(self, batch: LatticeBatch, lm: Scorer, starts: Ints, column: str) -> LatticeBatch:
         """The limit of one lattice holds for a batch too, which is split when it passes that."""

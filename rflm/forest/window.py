@@ -66,15 +66,18 @@ class WindowModel(WordModel):
         owners = np.cumsum(fresh) - 1
         return Queries(distinct, histories, owners, read_only(words, np.int32), np.exp(by_order))
 
-    def advance(self, states: Ints, words: Ints) -> tuple[Floats, Ints]:
+    def following(self, states: Ints, words: Ints) -> Ints:
         following = states.copy()
         following[:, :1] = self.ngram.advance(states[:, :1], words)[1]
         following[:, 1], following[:, 2 : 1 + self.window] = words, states[:, 1 : self.window]
+        return following
+
+    def advance(self, states: Ints, words: Ints) -> tuple[Floats, Ints]:
         logprobs = np.empty(len(words), np.float32)
         for first in range(0, len(words), BATCH):
             part = slice(first, first + BATCH)
             logprobs[part] = self._logprobs(self.queries(states[part], words[part]))
-        return logprobs, following
+        return logprobs, self.following(states, words)
 
     def merge_keys(self, states: Ints) -> Ints:
         keys = states[:, 1 : 1 + min(MERGED_BEYOND, self.window)]

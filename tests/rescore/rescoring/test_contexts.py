@@ -99,3 +99,13 @@ def test_what_a_cache_needs_is_named(folder, tmp_path):
         with pytest.raises(rescore.InputError, match=cause):
             rescore.apply(source, tmp_path / "out", **given | options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_forest_is_asked_nothing_about_a_lattice_too_large_for_exact(folder, tmp_path):
+    arcs = "".join(f"{state} {state + 1} {word} 0,1,\n" for state in range(30) for word in (3, 4))
+    (tmp_path / "ark").write_text(f"wide\n{arcs}30\n\n")
+    forest = rflm.load_model(folder / "forest")
+    forest.probabilities = lambda queries: pytest.fail("the forest was asked")
+    options = {"lm": forest, "words": folder / "words.txt", "exact": True, "max_arcs": 5000}
+    with pytest.raises(rescore.InputError, match="wide: exact rescoring needs more than 5000"):
+        rescore.apply(tmp_path / "ark", tmp_path / "out", **options)
