@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
+from rescore.formats.provenance import Provenance, read_provenance
 from rescore.formats.reading import read_lattices
 from rescore.formats.specifiers import require_rereadable
 from rescore.formats.symbols import WordTable, find_word_table, read_word_table
@@ -11,6 +12,7 @@ from rescore.formats.transcripts import TableSource
 from rescore.formats.writing import LatticeWriter, Piece
 from rescore.lattice.batch import LatticeBatch
 from rescore.rescoring.contexts import Contexts, find_speakers
+from rescore.rescoring.diagnosis import heed_provenance
 from rescore.rescoring.old_lm import load_old_lm
 from rescore.rescoring.options import (
     BEAM,
@@ -97,6 +99,7 @@ def apply(
     )
     if lm is None and old_lm is None:
         raise InputError("no language model: pass the new one as --lm, and the old as --old-lm")
+    options = heed_provenance(source, options, None if old_lm is None else old_lm_route)
     table = find_word_table(source, words)
     files = [Path(name) for name in (lm, old_lm) if not isinstance(name, WordModel | None)]
     for file in files:
@@ -118,7 +121,9 @@ def apply(
     encoded = rescorer.map(
         lambda batch: writer.encode(rescorer.fold(batch)), batches, jobs, contexts
     )
-    count = writer.write(track(encoded, "rescoring"))
+    name = "a model in memory" if isinstance(lm, WordModel) else None if lm is None else str(lm)
+    note = Provenance(name, interpolate, rescorer.weights.unk_cost or 0.0)
+    count = writer.write(track(encoded, "rescoring"), note)
     log.info("wrote %d lattices to %s", count, out)
     return count
 
@@ -149,4 +154,6 @@ def convert(
         return writer.encode(batch)
 
     batches = read_lattices(source, allow_scp_pipes=allow_scp_pipes)
-    return writer.write(track(ordered_map(encode, batches, jobs), "converting"))
+    return writer.write(
+        track(ordered_map(encode, batches, jobs), "converting"), read_provenance(source)
+    )

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rescore.formats.provenance import NOTE, Provenance
 from rflm.runtime.errors import InputError
 from rflm.runtime.files import open_text, write_text
 
 _ARCHIVE = re.compile(r"lat\.([1-9][0-9]*)\.gz")
+_OTHERS = ("num_jobs", NOTE)
 _UNFINISHED = "unfinished"
 
 
@@ -36,20 +38,27 @@ def job_archives(folder: Path) -> list[Path]:
     for job in range(1, count + 1):
         if job not in present:
             raise InputError(f"{folder}: lat.{job}.gz of {count} is missing: run that job again")
+        if (folder / f"lat.{job}.gz").stat().st_size == 0:
+            raise InputError(f"{folder}: lat.{job}.gz has no bytes at all: run that job again")
+    if max(present) > count:
+        raise InputError(
+            f"{folder}: has lat.{max(present)}.gz, but num_jobs is {count}: "
+            "correct num_jobs, or remove what an earlier run left"
+        )
     return [folder / f"lat.{job}.gz" for job in range(1, count + 1)]
 
 
 def own_files(folder: Path) -> list[Path]:
     """The files that writing lattices to `folder` would replace or remove."""
     files = folder.iterdir() if folder.is_dir() else ()
-    return [file for file in files if _ARCHIVE.fullmatch(file.name) or file.name == "num_jobs"]
+    return [file for file in files if _ARCHIVE.fullmatch(file.name) or file.name in _OTHERS]
 
 
 @contextmanager
-def replacing(folder: Path, jobs: int) -> Iterator[list[Path]]:
+def replacing(folder: Path, jobs: int, provenance: Provenance | None) -> Iterator[list[Path]]:
     """Give a path for each job's archive, and move them into `folder` on success.
 
-    Only the archives and `num_jobs` of an existing directory are replaced.
+    Only the archives, `num_jobs` and the note of an existing directory are replaced.
     """
     folder = folder.resolve()
     hidden = f".part-{secrets.token_hex(4)}"
@@ -62,22 +71,25 @@ def replacing(folder: Path, jobs: int) -> Iterator[list[Path]]:
             if not archive.exists():
                 archive.write_bytes(gzip.compress(b"", mtime=0))
         write_text(draft / "num_jobs", f"{jobs}\n")
+        if provenance:
+            provenance.write(draft)
         if folder.is_dir():
-            _move_into(folder, archives, draft / "num_jobs")
+            _move_into(folder, own_files(draft), draft / "num_jobs")
         else:
             draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _move_into(folder: Path, archives: list[Path], count: Path) -> None:
+def _move_into(folder: Path, files: list[Path], count: Path) -> None:
     # Several renames are not one step, so until the last, `num_jobs` makes readers stop.
     marker = count.with_name(_UNFINISHED)
     write_text(marker, f"{_UNFINISHED}\n")
     marker.replace(folder / count.name)
-    names = {file.name for file in (*archives, count)}
-    for archive in archives:
-        archive.replace(folder / archive.name)
+    names = {file.name for file in files}
+    for file in files:
+        if file != count:
+            file.replace(folder / file.name)
     for earlier in own_files(folder):
         if earlier.name not in names:
             earlier.unlink()

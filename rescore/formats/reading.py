@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 from collections.abc import Iterator
 from glob import glob
@@ -63,10 +64,15 @@ def read_lattices(
 def input_files(source: PathLike) -> list[Path]:
     """The files and directories that reading `source` depends on, as far as can be told."""
     place = parse_input(source)
+    if place.location == "-":
+        return [Path("/dev/stdin")]  # It leads to the file, if the shell redirected one.
     if place.path is None:
-        named = re.split(r"[\s|<>;'\":]+", place.location)
+        # Whatever the shell makes of a list in braces, a star matches.
+        pattern = re.sub(r"\{[^}\s]*(,|\.\.)[^}\s]*\}", "*", os.path.expandvars(place.location))
+        named = re.split(r"[\s|<>;'\":]+", pattern)
         # The shell would expand a pattern, and unlike pathlib's, this glob takes absolute ones.
-        return [Path(file) for word in named for file in glob(word) if Path(file).is_file()]  # noqa: PTH207
+        found = (glob(os.path.expanduser(word)) for word in named)  # noqa: PTH111, PTH207
+        return [Path(file) for files in found for file in files if Path(file).is_file()]
     if place.path.is_dir():
         return [place.path, *job_archives(place.path)]
     if "scp" in place.options and place.path.is_file():

@@ -42,7 +42,7 @@ def parse_input(source: PathLike) -> Specifier:
         raise InputError(
             f"{source}: names an output: read with ark:FILE, scp:FILE or 'ark:COMMAND |'"
         )
-    if not place.options and place.location.endswith(".scp"):
+    if not place.options and re.search(r"\.scp(\.gz)?$", place.location):
         return Specifier(place.location, frozenset({"scp"}))
     return place
 

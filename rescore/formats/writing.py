@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +12,7 @@ import numpy as np
 from isal import isal_zlib
 
 from rescore.formats import decode_directory, kaldi_binary, kaldi_text, openfst
+from rescore.formats.provenance import Provenance
 from rescore.formats.reading import holds_text, input_files
 from rescore.formats.specifiers import Specifier, open_output, parse_input, parse_output
 from rescore.lattice.batch import ACOUSTIC, GRAPH, LatticeBatch
@@ -83,11 +84,15 @@ class LatticeWriter:
             )
         return pieces
 
-    def write(self, encoded: Iterable[list[Piece]]) -> int:
+    def write(self, encoded: Iterable[list[Piece]], provenance: Provenance | None = None) -> int:
         """Store all the results of `encode`, and return the number of lattices."""
         count = 0
-        with self._open_directory() if self._is_directory else self._open_archive() as store:
-            for pieces in encoded:
+        # Most faults show in the first batch, and a command may empty a file as soon as it starts.
+        rest = iter(encoded)
+        first = list(islice(rest, 1))
+        opened = self._open_directory(provenance) if self._is_directory else self._open_archive()
+        with opened as store:
+            for pieces in chain(first, rest):
                 for piece in pieces:
                     store(piece)
                     count += len(piece.offsets)
@@ -106,8 +111,9 @@ class LatticeWriter:
         return [place.path] if place.index is None else [place.path, place.index]
 
     @contextmanager
-    def _open_directory(self) -> Iterator[Callable[[Piece], None]]:
-        with decode_directory.replacing(Path(self._place.location), len(self._jobs) or 1) as drafts:
+    def _open_directory(self, provenance: Provenance | None) -> Iterator[Callable[[Piece], None]]:
+        folder, jobs = Path(self._place.location), len(self._jobs) or 1
+        with decode_directory.replacing(folder, jobs, provenance) as drafts:
 
             def store(piece: Piece) -> None:
                 with drafts[self._jobs.get(piece.file, 0)].open("ab") as stream:

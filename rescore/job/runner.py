@@ -16,6 +16,7 @@ from rescore.job.results import Results, SystemResult
 from rescore.job.systems import FIRST_PASS, cached_systems, check_names, load_systems
 from rescore.report.directory import ReportDirectory
 from rescore.rescoring.contexts import Contexts, find_speakers
+from rescore.rescoring.diagnosis import heed_provenance
 from rescore.rescoring.old_lm import load_old_lm
 from rescore.rescoring.options import BEAM, Case, RescoringOptions, Route
 from rescore.scoring.comparison import Comparison, compare_scores
@@ -71,6 +72,10 @@ def run(
     options = RescoringOptions(
         exact=exact, beam=beam, old_lm_scale=old_lm_scale, check_old_lm=check_old_lm, case=case
     )
+    route = None if old_lm is None else old_lm_route
+    options, for_test = (heed_provenance(source, options, route) for source in (dev, test))
+    if options != for_test:
+        raise InputError(f"{dev} and {test} were not rescored alike: use the first-pass lattices")
     dev_refs, test_refs = References(dev_ref, scoring), References(test_ref, scoring)
     test_refs.require_words()
     speakers = None if utt2spk is None else read_speakers(utt2spk, test_refs.ids)

@@ -44,9 +44,13 @@ def slacks(batch: LatticeBatch, costs: Floats) -> Floats:
     return _slacks(batch.arc_starts, batch.targets, costs, remaining)
 
 
-def prune(batch: LatticeBatch, costs: Floats, beam: float) -> LatticeBatch:
-    """Keep the arcs on paths within `beam` of the best, given a float64 cost for each."""
-    return keep_arcs(batch, slacks(batch, costs) <= beam + ROUNDING)
+def prune(batch: LatticeBatch, costs: Floats, beam: Floats | float) -> LatticeBatch:
+    """Keep the arcs on paths within `beam` of the best, given a float64 cost for each.
+
+    Each lattice may have its own beam.
+    """
+    beams = np.repeat(np.broadcast_to(beam, len(batch)), np.diff(batch.arc_bounds))
+    return keep_arcs(batch, slacks(batch, costs) <= beams + ROUNDING)
 
 
 def limit_arcs(batch: LatticeBatch, costs: Floats, most: int) -> LatticeBatch:

@@ -40,6 +40,8 @@ class Beams:
     """The same for a history to stay apart, by the last words that it shares with a better one."""
     most_histories: int
     """At any one state."""
+    widening: Floats | float = 1.0
+    """A factor on the beams of each lattice."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,8 @@ class _Search:
         self._states = frontier.find_levels(
             batch.state_starts, batch.arc_starts, batch.targets, batch.words, remaining
         )
+        widening = np.broadcast_to(beams.widening, len(batch))
+        self._states["widening"] = np.repeat(widening, np.diff(batch.state_starts))
         self._floors = np.full(len(remaining), np.inf)
         self._links = np.empty(0, frontier.LINK)
         self._questions = np.empty((0, 2), np.int32)

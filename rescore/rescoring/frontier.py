@@ -20,6 +20,7 @@ SUFFIX_WORDS, _SUFFIX_BITS = 5, 12
 STATE = np.dtype(
     [
         ("remaining", "f8"),  # The estimated cost to the end.
+        ("widening", "f8"),  # A factor on every beam.
         ("arrivals", "i4"),  # The last link to arrive.
         ("floor", "i4"),  # Where its level's floor is.
         ("lattice", "i4"),
@@ -112,7 +113,12 @@ def _shared_words(suffix: int, other: int) -> int:
 
 @step
 def _choose_nodes(
-    links: np.ndarray, rivals: np.ndarray, par: float, history_beams: Floats, most: int
+    links: np.ndarray,
+    rivals: np.ndarray,
+    par: float,
+    history_beams: Floats,
+    most: int,
+    widening: float,
 ) -> int:
     """Give nodes to the best rivals, and join each other to the node that ends most like it.
 
@@ -125,7 +131,7 @@ def _choose_nodes(
         for place in range(len(rivals)):
             shared, cost = rivals[place]["shared"], links[rivals[place]["link"]]["so_far"]
             waiting = shared < _OWN_NODE and cost < least
-            if waiting and (node == 0 or cost <= par + history_beams[shared]):
+            if waiting and (node == 0 or cost <= par + widening * history_beams[shared]):
                 best, least = place, cost
         if best < 0:
             return node
@@ -167,10 +173,12 @@ def expand_states(
     for done in range(len(due)):
         state, first, last = states[due[done]], arc_starts[due[done]], arc_starts[due[done] + 1]
         count = nodes = _find_rivals(links, state["arrivals"], histories, rivals)
-        floor = floors[state["floor"]]
+        floor, widening = floors[state["floor"]], state["widening"]
         if most_histories and count > 1:
             par = floor - state["remaining"]
-            nodes = _choose_nodes(links, rivals[:count], par, history_beams, most_histories)
+            nodes = _choose_nodes(
+                links, rivals[:count], par, history_beams, most_histories, widening
+            )
         if link_count + nodes * (last - first) > len(links):
             return done, nodes * (last - first), link_count, node_count
         arrival = state["arrivals"]
@@ -183,7 +191,7 @@ def expand_states(
             into = links[rival["link"]]
             for arc in range(first, last):
                 so_far, target = into["so_far"] + fixed_costs[arc], states[targets[arc]]
-                if so_far + estimates[arc] + target["remaining"] > floor + beam:
+                if so_far + estimates[arc] + target["remaining"] > floor + widening * beam:
                     continue
                 link = links[link_count]
                 link["so_far"], link["suffix"] = so_far, into["suffix"]

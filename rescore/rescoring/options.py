@@ -43,6 +43,8 @@ class RescoringOptions:
     unk_cost: float | None = None
     case: Case | None = None
     check_old_lm: bool = True
+    old_unk_cost: float = 0.0
+    """What an earlier rescoring added for a word that the old LM lacks."""
 
     def __post_init__(self) -> None:
         for name, valid, wanted in (

@@ -91,7 +91,7 @@ class Rescorer:
         too_dense: dict[str, None] = {}
         search = (
             ExactSearch(self._options)
-            if self._options.exact
+            if self._options.exact or self._model is None
             else PrunedSearch(self._options, self.weights, too_dense.setdefault)
         )
         rescored, failed = self._take_out_old_lm(untouched, search)
@@ -175,6 +175,7 @@ class Rescorer:
         old = self._old_lm
         batch = search.add_old_lm(batch, Scorer(old.model, old.lexicon.ids))
         costs = self._options.old_lm_scale * batch.costs[OLD_LM]
+        costs += self._options.old_unk_cost * old.lexicon.lacks[batch.words]
         stuck = np.flatnonzero(np.isnan(costs))
         lattices, firsts = np.unique(batch.lattice_of(stuck), return_index=True)
         for lattice, word in zip(lattices, batch.words[stuck[firsts]], strict=True):
@@ -210,10 +211,10 @@ class Rescorer:
     def _require_right_old_lm(self, rescored: LatticeBatch) -> None:
         if self._old_lm and self._options.check_old_lm and was_rescored_before(rescored):
             raise InputError(
-                f"{rescored.files[0]}: the graph costs follow the new LM in ways that "
-                f"{self._old_lm.name} does not explain, so they seem to have been rescored: "
-                "use the first-pass lattices, or pass the LM that they hold as --old-lm with "
-                "--old-lm-route backoff (--no-check-old-lm goes ahead)"
+                f"{rescored.files[0]}: the graph costs do not follow {self._old_lm.name} as a "
+                "first pass's would, so they seem to have been rescored, or decoded with another "
+                "LM: use the first-pass lattices, or pass the LM that they hold as --old-lm, with "
+                "--old-lm-route backoff after a rescoring (--no-check-old-lm goes ahead)"
             )
 
 

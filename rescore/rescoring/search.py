@@ -22,6 +22,8 @@ Contexts = Sequence[Corpus | None]
 _EVERY_HISTORY = (np.inf,) * (SUFFIX_WORDS + 1)
 # A decoder's lattice has very few histories of its own LM at a state, so this cap never binds.
 _OLD_LM_BEAMS = Beams(np.inf, _EVERY_HISTORY, 256)
+# Pruning fewer arcs than this saves little, and loses paths that other weights would choose.
+_SMALL_LATTICE = 200
 _SCOUT_BEAMS = Beams(np.inf, _EVERY_HISTORY, 1)
 
 
@@ -124,13 +126,14 @@ class PrunedSearch:
         """
         beam, allowance = self._options.beam, _AFTER_BASELINE if baseline else _GENEROUS
         histories = [share * beam for share in allowance.history_shares]
-        beams = Beams(beam + allowance.margin, histories, self._options.max_histories)
+        widening = np.clip(np.sqrt(_SMALL_LATTICE / np.maximum(np.diff(batch.arc_bounds), 1)), 1, 3)
+        beams = Beams(beam + allowance.margin, histories, self._options.max_histories, widening)
         batch = self._within_limit(batch.with_costs({NEW_LM: batch.costs[OLD_LM]}))
         if baseline or not batch.costs[OLD_LM].any():
             batch = self._rescore(batch, baseline or new, contexts, _SCOUT_BEAMS)
-            batch = prune(batch, self._costs(batch), beams.arcs)
+            batch = prune(batch, self._costs(batch), widening * beams.arcs)
         batch = self._rescore(batch, new, contexts, beams)
-        return prune(batch, self._costs(batch), beam)
+        return prune(batch, self._costs(batch), widening * beam)
 
     def _rescore(
         self, batch: LatticeBatch, lm: Scorer, contexts: Contexts, beams: Beams

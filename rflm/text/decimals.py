@@ -18,6 +18,8 @@ _POWERS_OF_TEN = 10.0 ** np.arange(-300, 301)
 
 @step
 def _parse_exponent(text: Bytes, start: int, end: int) -> float:
+    if start == end:
+        return np.nan
     place = start + ((text[start] == _MINUS) | (text[start] == _PLUS))
     value = 0.0 if place < end else np.nan
     for index in range(place, end):
@@ -27,12 +29,14 @@ def _parse_exponent(text: Bytes, start: int, end: int) -> float:
 
 @step
 def parse_decimal(text: Bytes, start: int, end: int) -> float:
-    """The number in a field of padded text, to about 15 digits, or NaN if it holds none."""
+    """The number in `text[start:end]`, to about 15 digits, or NaN if it holds none."""
+    if start >= end:
+        return np.nan
     sign = -1.0 if text[start] == _MINUS else 1.0
     place = start + ((text[start] == _MINUS) | (text[start] == _PLUS))
-    if text[place] | _LOWER_CASE == _I:
+    if end - place in (3, 8) and text[place] | _LOWER_CASE == _I:
         infinite = text[place + 1] | _LOWER_CASE == _N and text[place + 2] | _LOWER_CASE == _F
-        return sign * np.inf if infinite and end - place in (3, 8) else np.nan
+        return sign * np.inf if infinite else np.nan
     value, digits, point = 0.0, 0, -1
     while place < end:
         digit = np.int64(text[np.uint64(place)]) - _ZERO
