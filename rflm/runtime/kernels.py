@@ -1,68 +1,47 @@
-"""The decorators for compiled code: cached on disk, and releasing the GIL."""
+"""The decorators for compiled code: cached on disk, and releasing the GIL.
 
-import hashlib
-import logging
+numba is imported when a kernel first runs, so opening a model or refusing bad input need not wait.
+"""
+
 from collections.abc import Callable
-from numbers import Number
-from pathlib import Path
+from functools import update_wrapper
+from threading import RLock
 from typing import Any, TypeVar, cast
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils, event
-from numba.core.caching import FunctionCache
-from numba.core.dispatcher import Dispatcher
-from numba.core.runtime import rtsys
-from numba.extending import intrinsic
-
-from rflm.runtime.errors import InputError
-
 Function = TypeVar("Function", bound=Callable[..., Any])
-log = logging.getLogger(__name__)
-_STEP_OPTIONS = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
+_LOCK = RLock()
 
 
-def _fingerprint(function: Callable[..., Any], seen: set[object]) -> bytes:
-    """A digest of a function's source file, the numbers it names and the functions it calls."""
-    seen.add(function)
-    digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes())
-    for name in function.__code__.co_names:
-        value = function.__globals__.get(name)
-        if isinstance(value, Number):
-            digest.update(repr(value).encode())
-        elif isinstance(value, Dispatcher) and value.py_func not in seen:
-            digest.update(_fingerprint(value.py_func, seen))
-    return digest.digest()
+class Deferred:
+    """Stands for a compiled function, in Python and in other compiled functions."""
 
+    def __init__(self, function: Callable[..., Any], kind: str) -> None:
+        self.function, self.kind = function, kind
+        self._compiled: Any = None
+        update_wrapper(self, function)
 
-class _CalleeAwareCache(FunctionCache):
-    """numba watches only a kernel's own file, so after an upgrade it could run an old callee."""
+    @property
+    def compiled(self) -> Any:
+        if self._compiled is None:
+            with _LOCK:
+                from rflm.runtime.compiling import COMPILERS
 
-    def _index_key(self, signature: object, codegen: object) -> tuple[object, bytes]:
-        return super()._index_key(signature, codegen), _fingerprint(self._py_func, set())
+                self._compiled = self._compiled or COMPILERS[self.kind](self.function)
+        return self._compiled
 
-    def load_overload(self, signature: object, context: object) -> object:
-        """numba would first import all that compiling needs, which is a third of our start-up."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
+    @property
+    def _numba_type_(self) -> Any:
+        from numba import typeof
+
+        return typeof(self.compiled)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.compiled(*arguments, **named)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Other kernels may call it too."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    try:
-        compiled._cache = _CalleeAwareCache(function)
-    except RuntimeError as error:
-        raise InputError(
-            "neither the installation nor the home directory can hold compiled code: "
-            "set NUMBA_CACHE_DIR to a writable directory"
-        ) from error
-    return cast(Function, compiled)
+    return cast(Function, Deferred(function, "kernel"))
 
 
 def step(function: Function) -> Function:
@@ -71,42 +50,16 @@ def step(function: Function) -> Function:
     It needs no Python wrapper, which shortens compiling, and no reference counting, whose atomic
     operations on every array argument cost more than most small functions do.
     """
-    return cast(Function, numba.njit(**_STEP_OPTIONS)(function))
+    return cast(Function, Deferred(function, "step"))
 
 
 def vector_step(function: Function) -> Function:
     """A `step` whose sums may be reordered, so that they run on vector registers."""
-    return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **_STEP_OPTIONS)(function))
+    return cast(Function, Deferred(function, "vector_step"))
 
 
-@intrinsic
-def _prefetch(_: Any, array: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        start = context.make_array(array)(context, builder, arguments[0]).data
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        for_reading, into_every_cache, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
-        address = builder.bitcast(start, cgutils.voidptr_t)
-        builder.call(function, [address, for_reading, into_every_cache, as_data])
-
-    return numba.void(array), generate
+def _prefetch(array: Any) -> None:
+    """In a kernel: start loading an array's first element, without waiting for it."""
 
 
-prefetch: Callable[[Any], None] = _prefetch
-"""In a kernel: start loading an array's first element, without waiting for it."""
-
-
-class _FirstCompilationNotice(event.Listener):
-    announced = False
-
-    def on_start(self, started: event.Event) -> None:
-        module = started.data["dispatcher"].py_func.__module__
-        if not self.announced and module.startswith(("rflm.", "rescore.")):
-            self.announced = True
-            log.info("compiling for this machine; later runs reuse the result")
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _FirstCompilationNotice())
+prefetch = cast(Callable[[Any], None], Deferred(_prefetch, "prefetch"))

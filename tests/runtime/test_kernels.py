@@ -39,7 +39,7 @@ program = new_program("A program to test.")
 @program.command()
 def compute():
     from rflm.probe import negate, quadruple
-    print(negate(quadruple(3)), "compiled" if quadruple.stats.cache_misses else "cached")
+    print(negate(quadruple(3)), "compiled" if quadruple.compiled.stats.cache_misses else "cached")
 
 run_program(program, "probe")
 """

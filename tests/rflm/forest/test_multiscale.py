@@ -221,6 +221,11 @@ def test_adapting_refuses_what_would_do_harm(toy, toy_forest, tmp_path):
         rflm.perplexity(tmp_path / "kn", toy.test, cache=True)
 
 
+def test_opening_does_not_wait_for_numba(toy, toy_forest, shell):
+    code = f"import rflm, sys; rflm.load_model('{toy.folder}/forest'); print(*sys.modules)"
+    assert "numba" not in shell(f'python -c "{code}"').stdout.split()
+
+
 def test_opening_and_scoring_load_no_training_code_and_no_torch(toy, toy_forest, shell):
     code = f"import rflm, sys; rflm.score('{toy.folder}/forest', ['noun1']); print(*sys.modules)"
     loaded = set(shell(f'python -c "{code}"').stdout.split())
