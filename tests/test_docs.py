@@ -17,6 +17,8 @@ def folder(tmp_path):
     """What the pages suppose that a reader has: three texts, and a Kaldi experiment."""
     (tmp_path / "recipes").symlink_to(ROOT / "recipes")
     shutil.copytree(DEMO / "lang", tmp_path / "data" / "lang")
+    # Compiling needs Kaldi, and --old-lm goes by a file's content.
+    shutil.copy(DEMO / "lang" / "G.arpa.gz", tmp_path / "data" / "lang" / "G.fst")
     for part in ("dev", "test"):
         shutil.copytree(DEMO / part, tmp_path / "exp" / "chain" / f"decode_{part}")
         shutil.copytree(DEMO / part, tmp_path / "data" / part)
