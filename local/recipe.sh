@@ -47,7 +47,7 @@ parse_options() {
   [[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || die "--stage and --stop-stage take numbers"
   [[ -n $exp ]] || die "--exp is empty: name a directory"
   require_programs "run make setup" rflm rescore
-  # Helpers import our packages, so they need the interpreter that has them.
+  # Python scripts import our packages, so they need the interpreter that has them.
   PATH=$(dirname "$(realpath "$(command -v rflm)")"):$PATH
 }
 

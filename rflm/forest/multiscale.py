@@ -59,7 +59,7 @@ class Forest(Mixture):
         }
         cache = DocumentCache()
         cached = Mixture(ngram, WINDOW, [*self.sources, cache])
-        cached.rival = rival = Mixture(ngram, WINDOW, [NgramOrders(ngram), cache])
+        rival = cached.rival = Mixture(ngram, WINDOW, [NgramOrders(ngram), cache])
         self._cached = {"cached": cached, "cached_baseline": rival}
 
     @property
@@ -109,13 +109,18 @@ class Forest(Mixture):
 
     @classmethod
     def from_arrays(cls, settings: dict[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Forest":
+        def tree(place: int, number: int) -> CountedTree:
+            return CountedTree(
+                *(arrays[f"trees/{place}/{number}/{n}"] for n in CountedTree._fields)
+            )
+
         classes = arrays["classes"]
         groves = [
             Grove(
                 own["name"],
                 [Feature(*feature) for feature in own["features"]],
                 classes,
-                [CountedTree(**unnest(f"trees/{place}/{n}", arrays)) for n in range(own["trees"])],
+                [tree(place, number) for number in range(own["trees"])],
             )
             for place, own in enumerate(settings["groves"])
         ]

@@ -159,6 +159,8 @@ def _grow(
     own, rest = split_sample(events.trained, MOST_EVENTS_GROWN / len(events.trained.words), random)
     own = own._replace(columns=feature_columns(plan.features, classes, own.columns))
     tree, leaves, _ = grow_tree(own, int(random.integers(1, 1 << 32)), plan.smallest_split)
+    # As grown, it lies in arrays with room for any tree.
+    tree = Tree(*(read_only(array.copy()) for array in tree))
     parts = [(leaves, own.words, own.counts), route(tree, rest)]
     unfolded = count(tree, parts)
     if not len(events.folded.words):
