@@ -13,6 +13,7 @@ from rescore.formats.writing import LatticeWriter, Piece
 from rescore.lattice.batch import LatticeBatch
 from rescore.rescoring.contexts import Contexts, find_speakers
 from rescore.rescoring.diagnosis import heed_provenance
+from rescore.rescoring.models import load_lm, route_of
 from rescore.rescoring.old_lm import load_old_lm
 from rescore.rescoring.options import (
     BEAM,
@@ -25,7 +26,6 @@ from rescore.rescoring.options import (
 )
 from rescore.rescoring.rescorer import Rescorer
 from rescore.tuning.weights import Weights
-from rflm.loading import load_model
 from rflm.model import WordModel
 from rflm.runtime.errors import InputError
 from rflm.runtime.files import PathLike
@@ -48,7 +48,7 @@ def apply(
     max_arcs: int | None = None,
     max_histories: int = MAX_HISTORIES,
     interpolate: float = 1.0,
-    old_lm_route: Route = Route.CHEAPEST,
+    old_lm_route: Route | None = None,
     old_lm_scale: float = 1.0,
     check_old_lm: bool = True,
     unk_cost: float | None = None,
@@ -66,8 +66,8 @@ def apply(
     Args:
         source: A decode directory, an rspecifier or an archive.
         out: A wspecifier, or a path that takes the form of `source`.
-        lm: One of our models or an ARPA file. Without it the old LM is only taken out.
-        old_lm: The LM that the lattices hold: a `G.fst`, an ARPA file or one of our models.
+        lm: One of our models, ARPA or a `G.carpa`. Without it the old LM is only taken out.
+        old_lm: The LM that the lattices hold: a `G.fst`, or any file that `lm` may be.
         words: The `words.txt`, if it does not lie by the lattices.
         exact: Keep every path, with its exact cost.
         lm_weight: The LM weight to prune at.
@@ -75,7 +75,8 @@ def apply(
         max_arcs: A larger lattice gets a tighter beam; with `exact`, a larger result is refused.
         max_histories: The most histories that pruning keeps apart at one state.
         interpolate: The new LM's share against the old.
-        old_lm_route: `cheapest` after a decoder, `backoff` after an earlier rescoring.
+        old_lm_route: `cheapest` after a decoder, `backoff` after an earlier rescoring. By default
+            it is the latter only for a `G.carpa`.
         old_lm_scale: The factor that the old LM has in the graph costs; 0 if they hold none.
         check_old_lm: Stop if the lattices seem to hold the new LM already.
         unk_cost: By default, `interpolate` times the log of the number of words that `lm` lacks.
@@ -99,7 +100,9 @@ def apply(
     )
     if lm is None and old_lm is None:
         raise InputError("no language model: pass the new one as --lm, and the old as --old-lm")
-    options = heed_provenance(source, options, None if old_lm is None else old_lm_route)
+    options = heed_provenance(
+        source, options, None if old_lm is None else route_of(old_lm, old_lm_route)
+    )
     table = find_word_table(source, words)
     files = [Path(name) for name in (lm, old_lm) if not isinstance(name, WordModel | None)]
     for file in files:
@@ -110,7 +113,7 @@ def apply(
         files += [] if isinstance(speakers, Mapping) else [Path(speakers)]
     writer = LatticeWriter(out, source, protect=[*files, table.file])
     old = None if old_lm is None else load_old_lm(old_lm, table, old_lm_route, case, jobs)
-    model = lm if isinstance(lm, WordModel | None) else load_model(lm, jobs)
+    model = None if lm is None else load_lm(lm, table, jobs)
     contexts = None
     if model is not None and speakers is not None:
         model = model.with_cache()

@@ -17,7 +17,7 @@ from rescore.cli.options import (
     WordsOption,
     print_json,
 )
-from rescore.rescoring.options import BEAM, Route
+from rescore.rescoring.options import BEAM
 from rescore.scoring.options import Style, Unit
 from rflm.runtime.errors import InputError
 
@@ -35,7 +35,8 @@ def run(
         list[str] | None, typer.Argument(hidden=True, metavar="NAME=MODEL")
     ] = None,
     old_lm: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The first pass's LM, as ARPA or G.fst.")
+        str | None,
+        typer.Option(metavar="FILE", help="The first pass's LM, as ARPA, G.fst or G.carpa."),
     ] = None,
     words: WordsOption = None,
     utt2spk: SpeakersOption = None,
@@ -47,7 +48,7 @@ def run(
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Rescore without pruning.")] = False,
     beam: Annotated[float, typer.Option(metavar="B", help="The beam of pruning.")] = BEAM,
-    old_lm_route: RouteOption = Route.CHEAPEST,
+    old_lm_route: RouteOption = None,
     old_lm_scale: OldScaleOption = 1.0,
     check_old_lm: Annotated[
         bool, typer.Option(help="Stop if the lattices seem to hold a new LM already.")

@@ -24,7 +24,11 @@ _Out = Annotated[
     str, typer.Argument(metavar="OUT", help="A wspecifier, or a path that takes the form of IN.")
 ]
 RouteOption = Annotated[
-    Route, typer.Option(help="cheapest after a decoder, backoff after an earlier rescoring.")
+    Route | None,
+    typer.Option(
+        help="cheapest after a decoder, backoff after an earlier rescoring."
+        "  [default: cheapest; backoff for a G.carpa]"
+    ),
 ]
 OldScaleOption = Annotated[
     float, typer.Option(metavar="S", help="The old LM's factor in the graph costs; 0 for none.")
@@ -38,10 +42,11 @@ def apply(
     source: _In,
     out: _Out,
     lm: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="The new LM: one of ours, or ARPA.")
+        str | None, typer.Option(metavar="MODEL", help="The new LM: one of ours, ARPA or G.carpa.")
     ] = None,
     old_lm: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The LM to take out, as ARPA or G.fst.")
+        str | None,
+        typer.Option(metavar="FILE", help="The LM to take out, as ARPA, G.fst or G.carpa."),
     ] = None,
     words: WordsOption = None,
     exact: Annotated[
@@ -67,7 +72,7 @@ def apply(
     interpolate: Annotated[
         float, typer.Option(metavar="X", help="The new LM's share against the old.")
     ] = 1.0,
-    old_lm_route: RouteOption = Route.CHEAPEST,
+    old_lm_route: RouteOption = None,
     old_lm_scale: OldScaleOption = 1.0,
     check_old_lm: Annotated[
         bool, typer.Option(help="Stop if the lattices seem to hold the new LM already.")

@@ -17,6 +17,7 @@ from rescore.job.systems import FIRST_PASS, cached_systems, check_names, load_sy
 from rescore.report.directory import ReportDirectory
 from rescore.rescoring.contexts import Contexts, find_speakers
 from rescore.rescoring.diagnosis import heed_provenance
+from rescore.rescoring.models import route_of
 from rescore.rescoring.old_lm import load_old_lm
 from rescore.rescoring.options import BEAM, Case, RescoringOptions, Route
 from rescore.scoring.comparison import Comparison, compare_scores
@@ -47,7 +48,7 @@ def run(
     dev_utt2spk: TableSource | None = None,
     exact: bool = False,
     beam: float = BEAM,
-    old_lm_route: Route = Route.CHEAPEST,
+    old_lm_route: Route | None = None,
     old_lm_scale: float = 1.0,
     check_old_lm: bool = True,
     case: Case | None = None,
@@ -72,7 +73,7 @@ def run(
     options = RescoringOptions(
         exact=exact, beam=beam, old_lm_scale=old_lm_scale, check_old_lm=check_old_lm, case=case
     )
-    route = None if old_lm is None else old_lm_route
+    route = None if old_lm is None else route_of(old_lm, old_lm_route)
     options, for_test = (heed_provenance(source, options, route) for source in (dev, test))
     if options != for_test:
         raise InputError(f"{dev} and {test} were not rescored alike: use the first-pass lattices")
@@ -82,7 +83,7 @@ def run(
     table = find_word_table(dev, words)
     if words is None:
         _require_same_words(table, find_word_table(test))
-    models, baseline = load_systems(lm, jobs)
+    models, baseline = load_systems(lm, table, jobs)
     cached, cached_baseline = cached_systems(models) if cache else ({}, None)
     old = None if old_lm is None else load_old_lm(old_lm, table, old_lm_route, case, jobs)
 

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
-from rflm.loading import load_model
+from rescore.formats.symbols import WordTable
+from rescore.rescoring.models import load_lm
 from rflm.model import NO_CACHE, WordModel
 from rflm.ngram.model import NgramModel
 from rflm.runtime.errors import InputError
@@ -39,7 +40,7 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
 
 
 def load_systems(
-    lm: Mapping[str, PathLike | WordModel], jobs: int | None
+    lm: Mapping[str, PathLike | WordModel], words: WordTable, jobs: int | None
 ) -> tuple[dict[str, WordModel], str | None]:
     """The models by name, and the name of the baseline among them.
 
@@ -48,10 +49,7 @@ def load_systems(
     for model in lm.values():
         if not isinstance(model, WordModel):
             Path(model).stat()  # A mistyped path need not wait for a large ARPA file to be read.
-    models = {
-        name: model if isinstance(model, WordModel) else load_model(model, jobs)
-        for name, model in lm.items()
-    }
+    models = {name: load_lm(model, words, jobs) for name, model in lm.items()}
     for name, model in models.items():
         if isinstance(model, NgramModel):
             return models, name

@@ -18,8 +18,8 @@ from rescore.rescoring.grammar import (
     backoff_depth,
 )
 from rescore.rescoring.lexicon import Lexicon, real_words
+from rescore.rescoring.models import load_lm, route_of
 from rescore.rescoring.options import Case, Route
-from rflm.loading import load_model
 from rflm.model import WordModel
 from rflm.ngram.model import NgramModel
 from rflm.runtime.arrays import Ints
@@ -40,13 +40,12 @@ class OldLm:
 def load_old_lm(
     source: PathLike | WordModel,
     words: WordTable,
-    route: Route = Route.CHEAPEST,
+    route: Route | None = None,
     case: Case | None = None,
     jobs: int | None = None,
 ) -> OldLm:
-    """Open a `G.fst`, an ARPA file or one of our models, for lattices over `words`."""
-    if route not in tuple(Route):
-        raise InputError(f"--old-lm-route is {route}: give cheapest or backoff")
+    """Open a `G.fst`, a `G.carpa`, an ARPA file or one of our models, for lattices over `words`."""
+    route = route_of(source, route)
     if isinstance(source, WordModel):
         return _of_model(source, "the old LM", words, route, case)
     if Path(source).is_file():  # A pipe can be read only once, and is taken for ARPA.
@@ -54,7 +53,7 @@ def load_old_lm(
             if (opening := stream.read(len(openfst.MAGIC))) == openfst.MAGIC:
                 fst = parse_fst(opening + stream.read(), str(source))
                 return _of_fst(fst, str(source), words, route)
-    return _of_model(load_model(source, jobs), str(source), words, route, case)
+    return _of_model(load_lm(source, words, jobs), str(source), words, route, case)
 
 
 def _of_model(
