@@ -7,6 +7,7 @@ from rflm.runtime.exports import lazy_exports
 if TYPE_CHECKING:
     from rescore.applying import apply, convert
     from rescore.decoding import decode
+    from rescore.dropins.grid import score_grid
     from rescore.formats.reading import read_lattices
     from rescore.formats.symbols import read_word_table
     from rescore.formats.writing import write_lattices
@@ -45,6 +46,7 @@ __all__ = [
     "read_word_table",
     "run",
     "score",
+    "score_grid",
     "tune",
     "write_lattices",
 ]
@@ -72,6 +74,7 @@ __getattr__ = lazy_exports(
         "read_word_table": "rescore.formats.symbols",
         "run": "rescore.job.runner",
         "score": "rescore.scoring.scores",
+        "score_grid": "rescore.dropins.grid",
         "tune": "rescore.tuning.tuner",
         "write_lattices": "rescore.formats.writing",
     },

@@ -28,6 +28,8 @@ RULES: dict[Style, Rules] = {
     Style.KALDI: (1, 1, INSERTION, DELETION, DIAGONAL),
     Style.SCLITE: (3, 4, DIAGONAL, INSERTION, DELETION),
 }
+# Kaldi's `align-text` finds as many errors as its `compute-wer`, but breaks ties the other way.
+ALIGN_TEXT: Rules = (1, 1, DIAGONAL, DELETION, INSERTION)
 
 LONGEST_UTTERANCE = 500_000
 FIRST_SLACK = 2
@@ -50,12 +52,13 @@ class Alignments:
         return self.counts.sum(axis=1) - self.counts[:, INSERTION]
 
 
-def align(refs: Sequences, hyps: Sequences, style: Style) -> Alignments:
+def align(refs: Sequences, hyps: Sequences, style: Style | Rules) -> Alignments:
     """Align each sequence of int32 units in `refs` with its counterpart in `hyps`."""
+    rules = style if isinstance(style, tuple) else RULES[style]
     edits = np.empty(len(refs.values) + len(hyps.values), np.uint8)
     counts = np.zeros((len(refs), 4), np.int64)
     used = _align_all(
-        refs.values, refs.starts, hyps.values, hyps.starts, RULES[style], TABLE_CELLS, edits, counts
+        refs.values, refs.starts, hyps.values, hyps.starts, rules, TABLE_CELLS, edits, counts
     )
     return Alignments(Sequences.from_lengths(edits[:used], counts.sum(axis=1)), counts)
 

@@ -27,6 +27,21 @@ def rate_intervals(errors: Ints, ref_lengths: Ints) -> list[Interval | None]:
     """
     if np.count_nonzero(ref_lengths) < 2:
         return [None] * len(errors)
+    rates = _draw_rates(errors, ref_lengths)
+    observed = 100 * errors.sum(axis=1) / ref_lengths.sum()
+    bounds = np.percentile(rates, (2.5, 97.5), axis=1)
+    bounds = observed + (bounds - observed) * _widening(min(len(ref_lengths), MOST_BLOCKS))
+    return [(float(low), float(high)) for low, high in bounds.T]
+
+
+def normal_interval(errors: Ints, ref_lengths: Ints) -> tuple[float, Interval]:
+    """The mean rate of the draws, and 1.96 deviations each way, as `compute-wer-bootci` has it."""
+    rates = _draw_rates(errors[np.newaxis], ref_lengths)
+    mean, reach = float(rates.mean()), NORMAL_QUANTILE * float(rates.std())
+    return mean, (mean - reach, mean + reach)
+
+
+def _draw_rates(errors: Ints, ref_lengths: Ints) -> Floats:
     random = np.random.default_rng(SEED)
     table = np.vstack((errors, ref_lengths))
     # Sorted, so that the order of a file's lines cannot change the result.
@@ -36,10 +51,7 @@ def rate_intervals(errors: Ints, ref_lengths: Ints) -> list[Interval | None]:
         table = pool(table, random.permutation(len(ref_lengths)) % MOST_BLOCKS)
     totals = np.hstack([_draw_totals(table, random) for _ in range(DRAWS // DRAWS_AT_ONCE)])
     totals = totals[:, totals[-1] > 0]
-    observed = 100 * errors.sum(axis=1) / ref_lengths.sum()
-    bounds = np.percentile(100 * totals[:-1] / totals[-1], (2.5, 97.5), axis=1)
-    bounds = observed + (bounds - observed) * _widening(table.shape[1])
-    return [(float(low), float(high)) for low, high in bounds.T]
+    return 100 * totals[:-1] / totals[-1]
 
 
 def _draw_totals(table: Ints, random: np.random.Generator) -> Floats:

@@ -1,0 +1,1 @@
+"""What the scripts for a Kaldi recipe's `local/` do."""
