@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from rescore.scoring.comparison import Comparison, compare
     from rescore.scoring.counts import ErrorCounts
     from rescore.scoring.scores import Score, score
+    from rescore.tools.nbest import RankedHypothesis, nbest
+    from rescore.tools.oracle import Oracle, oracle
+    from rescore.tools.pruning import prune
+    from rescore.tools.statistics import Statistics, stats
     from rescore.tuning.tuner import Tuning, tune
     from rescore.tuning.weights import Weights
     from rflm.runtime.errors import InputError
@@ -30,10 +34,13 @@ __all__ = [
     "ErrorCounts",
     "InputError",
     "LatticeBatch",
+    "Oracle",
+    "RankedHypothesis",
     "Rescorer",
     "RescoringOptions",
     "Results",
     "Score",
+    "Statistics",
     "Tuning",
     "Weights",
     "apply",
@@ -42,11 +49,15 @@ __all__ = [
     "convert",
     "decode",
     "load_old_lm",
+    "nbest",
+    "oracle",
+    "prune",
     "read_lattices",
     "read_word_table",
     "run",
     "score",
     "score_grid",
+    "stats",
     "tune",
     "write_lattices",
 ]
@@ -58,10 +69,13 @@ __getattr__ = lazy_exports(
         "ErrorCounts": "rescore.scoring.counts",
         "InputError": "rflm.runtime.errors",
         "LatticeBatch": "rescore.lattice.batch",
+        "Oracle": "rescore.tools.oracle",
+        "RankedHypothesis": "rescore.tools.nbest",
         "Rescorer": "rescore.rescoring.rescorer",
         "RescoringOptions": "rescore.rescoring.options",
         "Results": "rescore.job.results",
         "Score": "rescore.scoring.scores",
+        "Statistics": "rescore.tools.statistics",
         "Tuning": "rescore.tuning.tuner",
         "Weights": "rescore.tuning.weights",
         "apply": "rescore.applying",
@@ -70,11 +84,15 @@ __getattr__ = lazy_exports(
         "convert": "rescore.applying",
         "decode": "rescore.decoding",
         "load_old_lm": "rescore.rescoring.old_lm",
+        "nbest": "rescore.tools.nbest",
+        "oracle": "rescore.tools.oracle",
+        "prune": "rescore.tools.pruning",
         "read_lattices": "rescore.formats.reading",
         "read_word_table": "rescore.formats.symbols",
         "run": "rescore.job.runner",
         "score": "rescore.scoring.scores",
         "score_grid": "rescore.dropins.grid",
+        "stats": "rescore.tools.statistics",
         "tune": "rescore.tuning.tuner",
         "write_lattices": "rescore.formats.writing",
     },

@@ -8,8 +8,7 @@ from rescore.formats.symbols import WordTable, find_word_table
 from rescore.lattice.batch import LatticeBatch
 from rescore.lattice.best_path import best_paths
 from rescore.sequences import Sequences
-from rescore.tuning.weights import Weights
-from rflm.runtime.errors import InputError
+from rescore.tuning.weights import Weights, choose_weights
 from rflm.runtime.files import PathLike
 
 log = logging.getLogger(__name__)
@@ -43,16 +42,7 @@ def decode(
     Give either `weights`, as `tune` finds them, or Kaldi's LMWT and WIP as `lm_weight` (10 by
     default) and `word_penalty` (0). `words` is the `words.txt`, if it does not lie by the lattices.
     """
-    given = {"lm_weight": lm_weight, "word_penalty": word_penalty}
-    values = {name: value for name, value in given.items() if value is not None}
-    if weights is None:
-        weights = Weights().with_values(values)
-    elif values:
-        raise InputError(
-            "--weights already sets --lm-weight and --word-penalty: give only one kind"
-        )
-    elif not isinstance(weights, Weights):
-        weights = Weights.load(weights)
+    weights = choose_weights(weights, lm_weight, word_penalty)
     if weights.interpolate is not None:
         log.info(
             "these weights are for lattices from `rescore apply --lm-weight %g --interpolate %g%s`",

@@ -1,6 +1,6 @@
 """The `rescore` program. Its modules import nothing slow until a command runs."""
 
-from rescore.cli import dropins, job, lattices, scoring, tuning
+from rescore.cli import dropins, job, lattices, scoring, tools, tuning
 from rflm.runtime.program import new_program, run_program
 
 program = new_program("Rescore speech recognition output, and measure what that gains.")
@@ -13,6 +13,10 @@ program.command()(scoring.score)
 program.command()(scoring.compare)
 program.command()(dropins.score_grid)
 program.add_typer(dropins.scripts, name="drop-in", hidden=True)
+program.command()(tools.oracle)
+program.command()(tools.nbest)
+program.command()(tools.prune)
+program.command()(tools.stats)
 
 
 def main() -> None:

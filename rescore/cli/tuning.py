@@ -9,9 +9,12 @@ from rescore.cli.options import (
     CaseOption,
     JobsOption,
     JsonOption,
+    LmWeightOption,
     ScpPipesOption,
     StyleOption,
     UnitOption,
+    WeightsOption,
+    WordPenaltyOption,
     WordsOption,
     print_json,
 )
@@ -59,15 +62,9 @@ def tune(
 def decode(
     source: Lattices,
     words: WordsOption = None,
-    weights: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Weights that `rescore tune` wrote.")
-    ] = None,
-    lm_weight: Annotated[
-        float | None, typer.Option(metavar="W", help="Kaldi's LMWT.  [default: 10]")
-    ] = None,
-    word_penalty: Annotated[
-        float | None, typer.Option(metavar="P", help="Kaldi's WIP.  [default: 0]")
-    ] = None,
+    weights: WeightsOption = None,
+    lm_weight: LmWeightOption = None,
+    word_penalty: WordPenaltyOption = None,
     allow_scp_pipes: ScpPipesOption = False,
 ) -> None:
     """Print each lattice's best hypothesis, as Kaldi text."""

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from rescore.lattice.batch import ACOUSTIC, NEW_LM, OLD_LM, UNKNOWN_WORDS
+import numpy as np
+
+from rescore.lattice.batch import ACOUSTIC, EPSILON, NEW_LM, OLD_LM, UNKNOWN_WORDS, LatticeBatch
+from rflm.runtime.arrays import Floats
 from rflm.runtime.errors import InputError
 from rflm.runtime.files import PathLike, open_text, write_text
 
@@ -69,6 +72,11 @@ class Weights:
             )
         return chosen
 
+    def of_arcs(self, batch: LatticeBatch) -> Floats:
+        """Each arc's weighted cost, with its word penalty, as float64."""
+        penalties = np.float64(self.word_penalty) * (batch.words > EPSILON)
+        return batch.weighted(self.of_columns(batch.costs)) + penalties
+
     def __str__(self) -> str:
         return ", ".join(f"{name} {value:g}" for name, value in self.values().items())
 
@@ -104,3 +112,20 @@ class Weights:
 
 
 _FIELDS = [own.name for own in fields(Weights) if own.name != "scales"]
+
+
+def choose_weights(
+    weights: PathLike | Weights | None, lm_weight: float | None, word_penalty: float | None
+) -> Weights:
+    """The weights that a command was given, either whole or as Kaldi's LMWT and WIP."""
+    given = {"lm_weight": lm_weight, "word_penalty": word_penalty}
+    values = {name: value for name, value in given.items() if value is not None}
+    if weights is None:
+        weights = Weights().with_values(values)
+    elif values:
+        raise InputError(
+            "--weights already sets --lm-weight and --word-penalty: give only one kind"
+        )
+    elif not isinstance(weights, Weights):
+        weights = Weights.load(weights)
+    return weights

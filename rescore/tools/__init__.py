@@ -1,0 +1,1 @@
+"""The lattice tools: each streams lattices through an algorithm of `rescore.lattice`."""
