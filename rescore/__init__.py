@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from rescore.scoring.comparison import Comparison, compare
     from rescore.scoring.counts import ErrorCounts
     from rescore.scoring.scores import Score, score
+    from rescore.tools.confidence import ConfusionNetwork, TimedWord, ctm, posteriors
+    from rescore.tools.drawing import draw
     from rescore.tools.nbest import RankedHypothesis, nbest
     from rescore.tools.oracle import Oracle, oracle
     from rescore.tools.pruning import prune
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Comparison",
+    "ConfusionNetwork",
     "ErrorCounts",
     "InputError",
     "LatticeBatch",
@@ -41,16 +44,20 @@ __all__ = [
     "Results",
     "Score",
     "Statistics",
+    "TimedWord",
     "Tuning",
     "Weights",
     "apply",
     "best_paths",
     "compare",
     "convert",
+    "ctm",
     "decode",
+    "draw",
     "load_old_lm",
     "nbest",
     "oracle",
+    "posteriors",
     "prune",
     "read_lattices",
     "read_word_table",
@@ -66,6 +73,7 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "Comparison": "rescore.scoring.comparison",
+        "ConfusionNetwork": "rescore.tools.confidence",
         "ErrorCounts": "rescore.scoring.counts",
         "InputError": "rflm.runtime.errors",
         "LatticeBatch": "rescore.lattice.batch",
@@ -76,16 +84,20 @@ __getattr__ = lazy_exports(
         "Results": "rescore.job.results",
         "Score": "rescore.scoring.scores",
         "Statistics": "rescore.tools.statistics",
+        "TimedWord": "rescore.tools.confidence",
         "Tuning": "rescore.tuning.tuner",
         "Weights": "rescore.tuning.weights",
         "apply": "rescore.applying",
         "best_paths": "rescore.lattice.best_path",
         "compare": "rescore.scoring.comparison",
         "convert": "rescore.applying",
+        "ctm": "rescore.tools.confidence",
         "decode": "rescore.decoding",
+        "draw": "rescore.tools.drawing",
         "load_old_lm": "rescore.rescoring.old_lm",
         "nbest": "rescore.tools.nbest",
         "oracle": "rescore.tools.oracle",
+        "posteriors": "rescore.tools.confidence",
         "prune": "rescore.tools.pruning",
         "read_lattices": "rescore.formats.reading",
         "read_word_table": "rescore.formats.symbols",

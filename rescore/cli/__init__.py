@@ -17,6 +17,9 @@ program.command()(tools.oracle)
 program.command()(tools.nbest)
 program.command()(tools.prune)
 program.command()(tools.stats)
+program.command()(tools.posteriors)
+program.command()(tools.ctm)
+program.command()(tools.draw)
 
 
 def main() -> None:

@@ -38,6 +38,10 @@ LmWeightOption = Annotated[
 WordPenaltyOption = Annotated[
     float | None, typer.Option(metavar="P", help="Kaldi's WIP.  [default: 0]")
 ]
+MbrOption = Annotated[
+    bool,
+    typer.Option("--mbr", help="Minimise the expected word errors, as lattice-mbr-decode does."),
+]
 JobsOption = Annotated[int | None, typer.Option(metavar="N", help="Threads.  [default: all cores]")]
 ScpPipesOption = Annotated[
     bool, typer.Option("--allow-scp-pipes", help="Run the commands that an scp file holds.")

@@ -10,12 +10,14 @@ from rescore.cli.options import (
     JobsOption,
     JsonOption,
     LmWeightOption,
+    MbrOption,
     ScpPipesOption,
     WeightsOption,
     WordPenaltyOption,
     WordsOption,
     print_json,
     print_json_lines,
+    print_lines,
 )
 from rescore.cli.tuning import Lattices
 
@@ -118,3 +120,77 @@ def stats(
     else:
         counts = [(name, str(count)) for name, count in result.total._asdict().items()]
         print(format_table([*counts, ("depth", format_rate(result.total.depth))]))
+
+
+def posteriors(
+    source: Lattices,
+    words: WordsOption = None,
+    weights: WeightsOption = None,
+    lm_weight: LmWeightOption = None,
+    word_penalty: WordPenaltyOption = None,
+    jobs: JobsOption = None,
+    allow_scp_pipes: ScpPipesOption = False,
+) -> None:
+    """Print each lattice's confusion network, with word posteriors, as JSON Lines."""
+    networks = rescore.posteriors(
+        source,
+        words=words,
+        weights=weights,
+        lm_weight=lm_weight,
+        word_penalty=word_penalty,
+        jobs=jobs,
+        allow_scp_pipes=allow_scp_pipes,
+    )
+    print_json_lines(network._asdict() for network in networks)
+
+
+def ctm(
+    source: Lattices,
+    frame_shift: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Usually 0.01, or 0.03 for a chain model.")
+    ],
+    mbr: MbrOption = False,
+    words: WordsOption = None,
+    weights: WeightsOption = None,
+    lm_weight: LmWeightOption = None,
+    word_penalty: WordPenaltyOption = None,
+    jobs: JobsOption = None,
+    allow_scp_pipes: ScpPipesOption = False,
+) -> None:
+    """Print the best hypotheses as CTM, with a confidence for each word."""
+    timed = rescore.ctm(
+        source,
+        frame_shift=frame_shift,
+        mbr=mbr,
+        words=words,
+        weights=weights,
+        lm_weight=lm_weight,
+        word_penalty=word_penalty,
+        jobs=jobs,
+        allow_scp_pipes=allow_scp_pipes,
+    )
+    print_lines("{} 1 {:.3f} {:.3f} {} {:.4f}".format(*word) for word in timed)
+
+
+def draw(
+    source: Lattices,
+    utterance: Annotated[str, typer.Argument(metavar="ID", help="The utterance to draw.")],
+    max_arcs: Annotated[int, typer.Option(metavar="N", help="Prune to this many arcs.")] = 100,
+    words: WordsOption = None,
+    weights: WeightsOption = None,
+    lm_weight: LmWeightOption = None,
+    word_penalty: WordPenaltyOption = None,
+    allow_scp_pipes: ScpPipesOption = False,
+) -> None:
+    """Print one lattice as a Graphviz drawing."""
+    drawing = rescore.draw(
+        source,
+        utterance,
+        max_arcs=max_arcs,
+        words=words,
+        weights=weights,
+        lm_weight=lm_weight,
+        word_penalty=word_penalty,
+        allow_scp_pipes=allow_scp_pipes,
+    )
+    print_lines([drawing])

@@ -10,6 +10,7 @@ from rescore.cli.options import (
     JobsOption,
     JsonOption,
     LmWeightOption,
+    MbrOption,
     ScpPipesOption,
     StyleOption,
     UnitOption,
@@ -65,6 +66,8 @@ def decode(
     weights: WeightsOption = None,
     lm_weight: LmWeightOption = None,
     word_penalty: WordPenaltyOption = None,
+    mbr: MbrOption = False,
+    jobs: JobsOption = None,
     allow_scp_pipes: ScpPipesOption = False,
 ) -> None:
     """Print each lattice's best hypothesis, as Kaldi text."""
@@ -76,6 +79,8 @@ def decode(
         weights=weights,
         lm_weight=lm_weight,
         word_penalty=word_penalty,
+        mbr=mbr,
+        jobs=jobs,
         allow_scp_pipes=allow_scp_pipes,
     )
     write_transcripts("-", hypotheses)
