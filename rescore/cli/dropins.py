@@ -27,17 +27,18 @@ def _read_config(context: typer.Context, file: Path | None) -> None:
     """Take the options' defaults from the variables that a shell file sets."""
     if file is None:
         return
-    file.stat()
+    from rflm.runtime.files import open_text
+
     names = [option.name for option in context.command.params if option.name]
-    script = 'unset "$@"; . "$0" >&2 || exit; for name; do printf "%s\\0" "${!name-}"; done'
-    done = subprocess.run(
-        ["bash", "-c", script, file.absolute(), *names], stdout=subprocess.PIPE, check=False
-    )
+    script = 'unset "$@"; eval "$0" >&2 || exit; for name; do printf "%s\\0" "${!name-}"; done'
+    with open_text(file) as stream:
+        command = ["bash", "-c", script, stream.read(), *names]
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     values = os.fsdecode(done.stdout).split("\0")[:-1]
     if len(values) != len(names):
         raise InputError(f"{file}: failed as a shell script: write lines such as min_lmwt=5")
     pairs = zip(names, values, strict=True)
-    context.default_map = {name: value.rstrip("\r") for name, value in pairs if value}
+    context.default_map = {name: value for name, value in pairs if value}
 
 
 _Data = Annotated[Path, typer.Argument(metavar="DATA", help="Holds text and utt2spk.")]
@@ -120,11 +121,13 @@ def score(
         arguments.append("--ignore-case" if ignore_case is Switch.TRUE else "--match-case")
     metric, scoring = "wer" if unit is Unit.WORD else "cer", decode / "scoring_kaldi"
     log = scoring / "log" / f"score_{metric}.log"
-    run_jobs(find_launcher(cmd), log, arguments)
-    # A warning, such as of utterances counted as deleted, bears on the rate that follows.
-    for line in log.read_text(errors="replace").splitlines():
-        if line.startswith("rescore: "):
-            typer.echo(line, err=True)
+    try:
+        warnings = run_jobs(find_launcher(cmd), log, arguments)
+    except InputError as error:
+        ours, kaldis = "--ignore-case, or --match-case", "--ignore-case true, or false"
+        raise InputError(str(error).replace(ours, kaldis)) from None
+    for line in warnings:
+        typer.echo(f"rescore: {line}", err=True)
     print((scoring / f"best_{metric}").read_text(), end="")
 
 
@@ -160,6 +163,8 @@ def lmrescore(
     options = [f"--lm={model}", f"--old-lm={old_lang / 'G.fst'}", f"--words={lang / 'words.txt'}"]
     if exact is Switch.TRUE or (exact is None and model != new_lm):
         options.append("--exact")
+    else:
+        options.append("--beam=8")  # Scoring goes on to weights far from the one pruned at.
     # A launcher reserves one core for a job.
     options += ["--jobs=1"] if launcher else []
     options += split_options(apply_opts, "--apply-opts")

@@ -79,9 +79,11 @@ def score_grid(
     options = ScoringOptions(ignore_case=ignore_case)
     utt2spk = Path(data) / "utt2spk" if stats else None
     if counted is Unit.WORD:
-        return _score(folder, "wer", References(ref, options), hyps, utt2spk)
+        return _score(folder, "wer", References(ref, options), hyps, utt2spk, ignore_case)
     hyps = {setting: _split_file(file, counted) for setting, file in hyps.items()}
-    return _score(folder, "cer", References(_split_file(ref, counted), options), hyps, utt2spk)
+    return _score(
+        folder, "cer", References(_split_file(ref, counted), options), hyps, utt2spk, ignore_case
+    )
 
 
 def _settings(lowest: int, highest: int, penalties: str) -> list[Setting]:
@@ -156,15 +158,17 @@ def _score(
     references: References,
     hyps: Mapping[Setting, Path],
     utt2spk: Path | None,
+    ignore_case: bool | None,
 ) -> str:
     """Write a file for each setting, the best one's line and, given `utt2spk`, its details."""
     references.require_words()
+    flags = {None: [], True: ["--ignore-case"], False: ["--match-case"]}[ignore_case]
     files: dict[Path, str] = {}
     summaries: dict[Setting, tuple[float, str]] = {}
     for (lmwt, wip), hyp in hyps.items():
         score = references.score(read_transcripts(hyp), check=not files)
         file = folder / f"{metric}_{lmwt}_{wip}"
-        command = shlex.join(["rescore", "score", references.source, str(hyp)])
+        command = shlex.join(["rescore", "score", references.source, str(hyp), *flags])
         files[file] = f"{command}\n{format_score(score)}\n"
         rate = float(format_rate(score.error_rate))
         summaries[lmwt, wip] = rate, f"{format_errors(score)} {file}"

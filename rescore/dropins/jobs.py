@@ -13,6 +13,7 @@ from pathlib import Path
 from rflm.runtime.errors import InputError
 
 _ERROR = re.compile(r"^(?:rescore: error|Error): (.*)", re.MULTILINE)
+_WARNING = re.compile(r"^rescore: (?!wrote |compiling )(.*)", re.MULTILINE)
 
 
 def split_options(text: str, option: str) -> list[str]:
@@ -35,8 +36,11 @@ def find_launcher(cmd: str | None) -> list[str]:
 
 def run_jobs(
     launcher: list[str], log: Path, arguments: Sequence[str], jobs: range | None = None
-) -> None:
-    """Run `rescore` once, or for each of `jobs` with its number in place of `JOB`."""
+) -> list[str]:
+    """Run `rescore` once, or for each of `jobs` with its number in place of `JOB`.
+
+    Returns their warnings, which would otherwise stay in the logs.
+    """
     # By its whole path, since a job on another machine need not have our environment active.
     command = [shutil.which("rescore", path=sysconfig.get_path("scripts")) or "rescore", *arguments]
     numbers = [str(job) for job in jobs] if jobs else ["JOB"]
@@ -57,6 +61,8 @@ def run_jobs(
             if cause := _ERROR.search(file.read_text(errors="replace")):
                 raise InputError(f"{cause[1]} (in {file})")
         raise InputError(f"a job failed: see {log}")
+    texts = (file.read_text(errors="replace") for file in filter(Path.exists, logs))
+    return [line for text in texts for line in _WARNING.findall(text)]
 
 
 def _run_directly(command: list[str], log: Path) -> int:

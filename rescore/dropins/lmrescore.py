@@ -1,5 +1,6 @@
 """Rescoring a decode directory as a job for each archive."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
@@ -12,6 +13,16 @@ from rescore.formats.provenance import read_provenance
 from rescore.formats.symbols import read_word_table
 from rflm.runtime.errors import InputError
 from rflm.runtime.files import open_bytes, refuse_overwriting
+
+log = logging.getLogger(__name__)
+
+_SCORES = (
+    "[wc]er_[0-9]*_*",
+    "scoring_kaldi/best_[wc]er",
+    "scoring_kaldi/penalty_*/*.txt",
+    "scoring_kaldi/[wc]er_details/*",
+)
+"""What scoring made of earlier lattices. Later steps would take it for that of the new ones."""
 
 
 def find_new_lm(old_lang: Path, new: Path) -> tuple[Path, Path]:
@@ -52,13 +63,18 @@ def apply_in_jobs(source: Path, out: Path, options: Sequence[str], launcher: lis
         arguments = ["apply", str(work / "in.JOB"), str(work / "out.JOB"), *options]
         for jobs in ranges:
             try:
-                run_jobs(launcher, out / "log" / "rescorelm.JOB.log", arguments, jobs)
+                said = run_jobs(launcher, out / "log" / "rescorelm.JOB.log", arguments, jobs)
             except InputError as error:
                 raise InputError(_with_real_names(str(error), work, source)) from None
+            for line in said:
+                log.warning("%s", _with_real_names(line, work, source))
         note = read_provenance(work / f"out.{ranges[0][0]}")
         with decode_directory.replacing(out, len(archives), note) as drafts:
             for job in chain(*ranges):
                 (work / f"out.{job}" / "lat.1.gz").replace(drafts[job - 1])
+    for pattern in _SCORES:
+        for file in out.glob(pattern):
+            file.unlink()
 
 
 def _jobs_with_lattices(archives: list[Path]) -> Iterator[range]:

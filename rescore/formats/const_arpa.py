@@ -85,6 +85,9 @@ def _vocabulary(
     present: Ints, special: dict[int, int], table: WordTable, path: PathLike
 ) -> tuple[Vocabulary, Ints]:
     """The words that have a unigram, and the model's id for each of Kaldi's, or -1."""
+    if {"<unk>", "<UNK>"}.intersection(table.spell(present[present < len(table.words)])):
+        # Kaldi's word for unknowns may be another, such as <SPOKEN_NOISE>; the two stay apart.
+        special = {number: own for number, own in special.items() if own != UNKNOWN}
     ordinary = present[~np.isin(present, list(special))]
     if strays := [n for n in ordinary.tolist() if n >= len(table.words) or not table.words[n]]:
         raise InputError(

@@ -1,7 +1,6 @@
 """How a path's costs are combined, and the file that records it."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -33,9 +32,9 @@ class Weights:
         for name, value in self.values().items():
             if isinstance(value, bool) or not isinstance(value, int | float):
                 raise InputError(f"{name} is {value!r}: give a number")
-            if not abs(value) < math.inf:
-                raise InputError(f"{name} is {value}: give a finite number")
-        if self.lm_weight <= 0:
+            if not abs(value) <= 1e9:
+                raise InputError(f"{name} is {value}: give a finite number, of at most 1e9")
+        if self.lm_weight < 1e-9:
             raise InputError(f"lm_weight is {self.lm_weight:g}: give a number above 0")
 
     @property

@@ -68,3 +68,17 @@ def test_lang_directory_means_its_carpa_exactly(recipe, shell):
 def test_refusals(recipe, shell, before, arguments, cause):
     assert cause in shell(f"{before}; {SCRIPT} lang {arguments}", recipe, ok=False).stderr
     assert not (recipe / "out").exists()
+
+
+def test_new_lattices_keep_no_old_scores_and_odd_ones_are_named(recipe, shell):
+    arguments = "lang lang/G.arpa.gz data decode out"
+    shell(f"{SCRIPT} --scoring-opts '--min-lmwt 17' {arguments}; touch out/notes", recipe)
+    assert list((recipe / "out").glob("wer_17_*"))
+    (recipe / "decode/lat.2.gz").write_bytes(gzip.compress(b"hollow\n\n"))
+    (recipe / "decode/num_jobs").write_text("2\n")
+    (recipe / "conf").write_bytes(b"\xef\xbb\xbfskip_scoring=true\r\n\r\n")
+    result = shell(f"{SCRIPT} --config conf {arguments}", recipe)
+    assert "decode/lat.2.gz: utterance hollow: the lattice is empty" in result.stderr
+    left = {file.name for file in (recipe / "out").rglob("*") if file.is_file()}
+    assert "notes" in left
+    assert not left & {"wer_17_0.0", "best_wer", "17.txt", "per_utt"}

@@ -119,3 +119,10 @@ def test_another_word_table_is_named(build):
     build(2)
     with pytest.raises(InputError, match="which short lacks"):
         read_const_arpa("G.carpa", WordTable(TABLE.words[:2], "short"))
+
+
+def test_kaldis_word_for_unknowns_does_not_replace_unk(build, shell):
+    build(3)
+    start, end = (TABLE.words.index(word) for word in ("<s>", "</s>"))
+    shell(f"arpa-to-const-arpa --bos-symbol={start} --eos-symbol={end} --unk-symbol=1 int G.carpa")
+    assert scores(read_const_arpa("G.carpa", TABLE)) == pytest.approx(scores("lm.arpa"), abs=1e-5)
