@@ -28,10 +28,11 @@ def decode_batches(
 
 def networks_of(batch: LatticeBatch, weights: Weights, mbr: bool = True) -> Iterator[Network]:
     """Confusion networks around the hypotheses of minimum Bayes risk, or else the best paths."""
-    return networks(batch, weights.of_arcs(batch), _best_words(batch, weights), mbr)
+    return networks(batch, weights.of_arcs(batch), best_words(batch, weights), mbr)
 
 
-def _best_words(batch: LatticeBatch, weights: Weights) -> Sequences:
+def best_words(batch: LatticeBatch, weights: Weights) -> Sequences:
+    """The word ids of each lattice's best path."""
     paths = best_paths(batch, weights.of_columns(batch.costs), weights.word_penalty)
     return Sequences(*paths.words())
 
@@ -42,7 +43,7 @@ def _hypotheses(
     if mbr:
         spoken = [network.hypothesis for network in networks_of(batch, weights)]
     else:
-        best = _best_words(batch, weights)
+        best = best_words(batch, weights)
         spoken = [best[row] for row in range(len(best))]
     return {key: " ".join(words.spell(ids)) for key, ids in zip(batch.ids, spoken, strict=True)}
 

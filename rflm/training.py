@@ -1,7 +1,6 @@
 """Training a model from text files."""
 
 import logging
-import re
 from typing import TYPE_CHECKING, Any
 
 from rflm.loading import load_model
@@ -10,7 +9,7 @@ from rflm.ngram.arpa_writer import write_arpa
 from rflm.ngram.kneser_ney import check_order, estimate_kneser_ney
 from rflm.ngram.model import NgramModel
 from rflm.runtime.errors import InputError
-from rflm.runtime.files import PathLike, refuse_overwriting, require_writable
+from rflm.runtime.files import COMPRESSION_SUFFIXES, PathLike, refuse_overwriting, require_writable
 from rflm.runtime.threads import thread_count
 from rflm.storage import save_model
 from rflm.text.corpus import Corpus
@@ -172,7 +171,7 @@ def _check_settings(
 
 
 def _names_arpa(path: PathLike) -> bool:
-    return re.search(r"\.arpa(\.(gz|bz2|xz|zst))?$", str(path), re.IGNORECASE) is not None
+    return str(path).lower().endswith(tuple(f".arpa{own}" for own in ("", *COMPRESSION_SUFFIXES)))
 
 
 def _read_texts(

@@ -7,10 +7,10 @@ import subprocess
 import sysconfig
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from os import cpu_count
 from pathlib import Path
 
 from rflm.runtime.errors import InputError
+from rflm.runtime.threads import thread_count
 
 _ERROR = re.compile(r"^(?:rescore: error|Error): (.*)", re.MULTILINE)
 _WARNING = re.compile(r"^rescore: (?!wrote |compiling )(.*)", re.MULTILINE)
@@ -54,7 +54,7 @@ def run_jobs(
         failed = subprocess.run(line, check=False).returncode != 0
     else:
         commands = [[word.replace("JOB", number) for word in command] for number in numbers]
-        with ThreadPoolExecutor(cpu_count()) as pool:
+        with ThreadPoolExecutor(thread_count(None)) as pool:
             failed = any(pool.map(_run_directly, commands, logs))
     if failed:
         for file in filter(Path.exists, logs):

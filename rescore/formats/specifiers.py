@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from rflm.runtime.errors import InputError
-from rflm.runtime.files import PathLike, open_bytes, replacing, write_bytes
+from rflm.runtime.files import COMPRESSION_SUFFIXES, PathLike, open_bytes, replacing, write_bytes
 
 _PREFIX = re.compile(r"((?:\w+,)*(?:ark|scp)(?:,\w+)*):(.*)", re.DOTALL)
 _READ_OPTIONS = {"o", "s", "cs", "p", "bg", "no", "ns", "ncs", "np", "b", "t"}
@@ -73,7 +73,7 @@ def parse_output(target: PathLike) -> Specifier:
 
 
 def is_compressed(location: str) -> bool:
-    return location.endswith((".gz", ".bz2", ".xz", ".zst"))
+    return location.endswith(COMPRESSION_SUFFIXES)
 
 
 def _parse(name: PathLike, allowed: set[str]) -> Specifier:

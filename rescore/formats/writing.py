@@ -17,10 +17,10 @@ from rescore.formats.reading import holds_text, input_files
 from rescore.formats.specifiers import Specifier, open_output, parse_input, parse_output
 from rescore.lattice.batch import ACOUSTIC, GRAPH, LatticeBatch
 from rflm.runtime.errors import InputError
-from rflm.runtime.files import PathLike, refuse_overwriting, write_bytes
+from rflm.runtime.files import COMPRESSION_SUFFIXES, PathLike, refuse_overwriting, write_bytes
 
 _GZIP_LEVEL, _GZIP_WINDOW = 2, 31
-_ARCHIVE_SUFFIXES = (".ark", ".txt", ".lat", ".lats", ".gz", ".bz2", ".xz", ".zst")
+_ARCHIVE_SUFFIXES = (".ark", ".txt", ".lat", ".lats", *COMPRESSION_SUFFIXES)
 _REDIRECTION = re.compile(r">\s*['\"]?([^\s|;&'\"]+)")
 
 

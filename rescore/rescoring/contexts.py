@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from rescore.decoding import best_words
 from rescore.formats.specifiers import parse_input
 from rescore.formats.symbols import WordTable
 from rescore.formats.transcripts import TableSource, read_speakers
 from rescore.lattice.batch import FINAL, LatticeBatch
-from rescore.lattice.best_path import best_paths
 from rescore.sequences import Sequences
 from rescore.tuning.weights import Weights
 from rflm.runtime.arrays import Ints
@@ -52,8 +52,7 @@ class Contexts:
         lengths: list[Ints] = [np.empty(0, np.int64)]
         for batch in batches:
             words.check(batch)
-            paths = best_paths(batch, weights.of_columns(batch.costs), weights.word_penalty)
-            spoken = Sequences(*paths.words())
+            spoken = best_words(batch, weights)
             values.append(np.insert(spoken.values, np.cumsum(spoken.lengths), FINAL))
             lengths.append(spoken.lengths + 1)
             ids += batch.ids

@@ -18,6 +18,7 @@ from xopen import xopen
 from rflm.runtime.errors import InputError
 
 PathLike = str | os.PathLike[str]
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 
 @contextmanager
